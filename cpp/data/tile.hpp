@@ -1,0 +1,106 @@
+// The encoded table, and a tile: any few of its rows, laid out by column for vector arithmetic.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <functional>
+
+#include "numeric/lanes.hpp"
+
+namespace mdplm {
+
+// Rows are padded to a multiple of this many columns.
+constexpr Index kColumnMultiple = 4;
+
+struct Table {
+  const double* values;         // by row; a missing cell holds a valid placeholder
+  const std::uint8_t* missing;  // the same shape, or null
+  Index n_rows, n_columns;
+
+  const double* row(Index i) const { return values + i * n_columns; }
+  const std::uint8_t* missing_in(Index i) const { return missing + i * n_columns; }
+  bool is_incomplete(Index i) const {
+    return missing &&
+           std::any_of(missing_in(i), missing_in(i + 1), [](std::uint8_t flag) { return flag; });
+  }
+};
+
+// Counts work in rough units of one pass over a tile. The count, unlike a clock, is reproducible,
+// so it can steer the sampler. It also paces the calls that let the caller interrupt.
+class WorkMeter {
+ public:
+  void add(Index amount) {
+    total_ += amount;
+    if (total_ < next_check_ || !poll) return;
+    next_check_ = total_ + 512;
+    const auto now = std::chrono::steady_clock::now();
+    if (now < next_poll_) return;
+    next_poll_ = now + std::chrono::milliseconds(100);
+    poll();
+  }
+  Index total() const { return total_; }
+
+  std::function<void()> poll;
+
+ private:
+  Index total_ = 0, next_check_ = 0;
+  std::chrono::steady_clock::time_point next_poll_;
+};
+
+class Tile {
+ public:
+  explicit Tile(const Table& source) : table(source), columns_(source.n_columns) {}
+
+  // Spare places repeat the last row, so that every place holds valid values.
+  void load(const int* rows, Index count) {
+    size_ = static_cast<int>(std::min<Index>(count, kTileRows));
+    for (int i = 0; i < kTileRows; ++i) rows_[i] = rows[std::min(i, size_ - 1)];
+    for (int i = 0; i < kTileRows; i += kPacketSize) transpose_rows(i);
+    work.add(1);
+  }
+
+  // Loads `rows` a tile at a time, and passes the position of each tile's first row.
+  template <class Visitor>
+  void for_each(const int* rows, Index count, const Visitor& visit) {
+    for (Index first = 0; first < count; first += kTileRows) {
+      load(rows + first, count - first);
+      visit(first);
+    }
+  }
+
+  int size() const { return size_; }
+  int row(int place) const { return rows_[place]; }
+  const Lane& operator[](Index column) const { return columns_[column]; }
+  Lane& operator[](Index column) { return columns_[column]; }
+
+  const Table& table;
+  WorkMeter work;
+
+ private:
+  void transpose_rows(int first) {
+    const double* source[kPacketSize];
+    for (int i = 0; i < kPacketSize; ++i) source[i] = table.row(rows_[first + i]);
+    Lane* target = columns_.data();
+    for (Index j = 0, end = table.n_columns; j < end; j += kPacketSize) {
+      const Packet a = load_packet(source[0] + j), b = load_packet(source[1] + j);
+#ifdef __AVX2__
+      const Packet c = load_packet(source[2] + j), d = load_packet(source[3] + j);
+      const __m256d ab0 = _mm256_unpacklo_pd(a, b), ab1 = _mm256_unpackhi_pd(a, b);
+      const __m256d cd0 = _mm256_unpacklo_pd(c, d), cd1 = _mm256_unpackhi_pd(c, d);
+      store_packet(&target[j][first], _mm256_permute2f128_pd(ab0, cd0, 0x20));
+      store_packet(&target[j + 1][first], _mm256_permute2f128_pd(ab1, cd1, 0x20));
+      store_packet(&target[j + 2][first], _mm256_permute2f128_pd(ab0, cd0, 0x31));
+      store_packet(&target[j + 3][first], _mm256_permute2f128_pd(ab1, cd1, 0x31));
+#else
+      store_packet(&target[j][first], Packet{a[0], b[0]});
+      store_packet(&target[j + 1][first], Packet{a[1], b[1]});
+#endif
+    }
+  }
+
+  Lanes columns_;
+  std::array<int, kTileRows> rows_{};
+  int size_ = 0;
+};
+
+}  // namespace mdplm

@@ -1,0 +1,73 @@
+// A cluster is a product of blocks: covariate kernels and at most one response. The sampler knows
+// only this interface. A block holds its hyperparameters; each cluster's parameters are a stretch
+// of doubles, `theta`, whose layout the block's header states.
+#pragma once
+
+#include "data/members.hpp"
+#include "model/settings.hpp"
+#include "random/variates.hpp"
+
+namespace mdplm {
+
+// The parameters of one block in every cluster
+using Thetas = std::vector<const double*>;
+
+class Block {
+ public:
+  virtual ~Block() = default;
+
+  virtual Index size() const = 0;
+  // How many leading columns it needs in Members::moments()
+  virtual Index moment_columns() const { return 0; }
+  virtual void check(const Table&) const {}
+
+  virtual void draw_prior(Rng& rng, double* theta) = 0;
+
+  // Adds each row's log likelihood.
+  virtual void score(const double* theta, const Tile& tile, Lane& total) = 0;
+  // The variance floor multiplies the likelihood of every row by the exponential of this.
+  virtual double log_floor_factor(const double*) const { return 0; }
+
+  // A move that leaves the cluster's posterior invariant
+  virtual void update(Members& members, Rng& rng, double* theta) = 0;
+
+  // For split-merge. The proposal depends on the members and hyperparameters alone; the two
+  // methods after it use the one last fitted.
+  virtual void fit_proposal(Members& members) = 0;
+  virtual void draw_proposal(Noise noise, double* theta) = 0;
+  // log(prior * floored likelihood / proposal). Terms that depend only on a row may be left out.
+  virtual double log_importance(Members& members, const double* theta) = 0;
+
+  virtual void update_hyperparameters(const Thetas& thetas, Rng& rng) = 0;
+  virtual void append_hyperparameters(std::vector<double>& values) const = 0;
+};
+
+// One incomplete row of a tile
+struct Gap {
+  Tile& tile;
+  int place;
+  double direction;  // -1 mirrors normal noise, for antithetic pairs
+
+  bool is_missing(Index column) const { return tile.table.missing_in(tile.row(place))[column]; }
+  double& operator[](Index column) const { return tile[column][place]; }
+};
+
+class Kernel : public Block {
+ public:
+  // Draws the row's missing cells given its others, and returns the log density of that draw.
+  virtual double fill(const double* theta, const Gap& gap, Rng& rng) = 0;
+  // Moves the kernel onto a row, keeping its spread.
+  virtual void centre(const double* row, double* theta) const = 0;
+};
+
+class Response : public Block {
+ public:
+  virtual int n_predictors() const { return 1; }
+  virtual int n_means() const { return 1; }
+  // For prediction: the linear predictors, held within bounds so that every moment exists
+  virtual void predict(const double* theta, const Tile& tile, Lane* predictors) const = 0;
+  // Replaces the predictors by the means.
+  virtual void to_means(const double* theta, Lane* values) const = 0;
+};
+
+}  // namespace mdplm

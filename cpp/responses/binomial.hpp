@@ -1,0 +1,24 @@
+// y ~ Binomial(trials, logistic(eta))
+#pragma once
+
+#include "responses/family.hpp"
+
+namespace mdplm {
+
+class Binomial final : public Family {
+ public:
+  Lane log_likelihood(const Lane* eta, Outcome outcome, double) const override {
+    return outcome.y * *eta - outcome.extra * softplus_lane(*eta);
+  }
+
+  void differentiate(const Lane* eta, int, Outcome outcome, double, Lane& slope,
+                     Lane& curvature) const override {
+    const Lane probability = logistic_lane(*eta);
+    slope = outcome.y - outcome.extra * probability;
+    curvature = outcome.extra * probability * (1 - probability);
+  }
+
+  void to_means(Lane* values, double) const override { *values = logistic_lane(*values); }
+};
+
+}  // namespace mdplm
