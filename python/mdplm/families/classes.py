@@ -1,0 +1,141 @@
+"""The binomial and multinomial families."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from mdplm.families.base import Family, Terms
+from mdplm.inputs.rows import Rows
+from mdplm.inputs.variables import check_counts, match_levels
+
+# Keeps logarithms, and the working residuals of a rare class, finite.
+_LEAST_PROBABILITY = 1e-9
+
+
+def _working(share: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    variance = np.maximum(mean * (1 - mean), 1e-3)
+    return (share - mean) / variance, variance
+
+
+class Binomial(Family):
+    name = "binomial"
+    accepts = ("offset", "trials")
+    is_discrete = True
+    lowest = 0.0
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        if self.response.kind == "categorical" and values.dtype.kind in "iuf":
+            # Samples and quantiles of two labels are 0 and 1, so those are understood too.
+            codes, unknown = match_levels(values, self.response.levels)
+            return values.to_numpy(dtype=float, na_value=np.nan) if unknown else codes
+        return super().encode(values)
+
+    def check(self, y: np.ndarray, trials: np.ndarray) -> None:
+        check_counts(y, self.subject)
+        if (y > trials).any():
+            raise ValueError(
+                f"{self.subject} must be 0 or 1, two labels, or at most trials=, "
+                f"but has {y[y > trials][0]:g}"
+            )
+
+    def report(self, mean: np.ndarray, trials: np.ndarray) -> np.ndarray:
+        return mean[..., 0] * trials
+
+    def link(self, mean: np.ndarray) -> np.ndarray:
+        return special.logit(np.clip(mean, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+
+    def inverse_link(self, eta: np.ndarray) -> np.ndarray:
+        return special.expit(eta)
+
+    def baseline(self, rows: Rows) -> np.ndarray:
+        target = rows.y.sum() + 0.5
+        low, high = -rows.offset.max() - 40, -rows.offset.min() + 40
+        if np.ptp(rows.offset) == 0:
+            return special.logit(target / (rows.trials.sum() + 1)) - rows.offset[0]
+        for _ in range(25):
+            middle = (low + high) / 2
+            expected = rows.trials @ special.expit(rows.offset[:, 0] + middle)
+            is_low = expected + special.expit(middle + rows.offset.mean()) < target
+            low, high = (middle, high) if is_low else (low, middle)
+        return np.array([low])
+
+    def working(self, rows: Rows, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        residuals, variance = _working((rows.y / np.maximum(rows.trials, 1))[:, None], mean)
+        return residuals, variance * np.maximum(rows.trials, 1e-6)[:, None]
+
+    def variance(self, terms: Terms) -> np.ndarray:
+        probability = special.expit(terms.eta[:, 0])
+        return terms.trials * probability * (1 - probability)
+
+    def logpdf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
+        eta, n = terms.eta[:, 0], terms.trials
+        mass = y * eta - n * np.logaddexp(0, eta)
+        if n.max(initial=0) > 1:
+            mass -= np.log(n + 1) + special.betaln(y + 1, np.maximum(n - y, 0) + 1)
+        return np.where(y <= n, mass, -np.inf)
+
+    def cdf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
+        failures = np.maximum(terms.trials - y, 1)
+        below = special.betainc(failures, y + 1, special.expit(-terms.eta[:, 0]))
+        return np.where(y < terms.trials, below, 1.0)
+
+    def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
+        return rng.binomial(terms.trials.astype(np.int64), special.expit(terms.eta[:, 0]))
+
+
+class Multinomial(Family):
+    name = "multinomial"
+    accepts = ()
+    is_discrete = True
+    lowest = 0.0
+
+    @property
+    def n_predictors(self) -> int:
+        return len(self.response.levels)
+
+    def decode(self, y: np.ndarray) -> np.ndarray:
+        return self.response.decode(y)
+
+    def report(self, mean: np.ndarray, trials: np.ndarray) -> np.ndarray:
+        return mean
+
+    def named_coefficients(self, beta: np.ndarray, terms: list[str]) -> dict[str, np.ndarray]:
+        return {
+            f"{level}: {term}": beta[..., c, j] - beta[..., 0, j]
+            for c, level in enumerate(self.response.levels[1:], start=1)
+            for j, term in enumerate(terms)
+        }
+
+    def label(self, values: np.ndarray, index: pd.Index) -> Any:
+        return pd.DataFrame(values, index=index, columns=self.response.levels)
+
+    def observed(self, rows: Rows) -> np.ndarray:
+        return np.asarray(rows.y[:, None] == np.arange(self.n_predictors), dtype=float)
+
+    def link(self, mean: np.ndarray) -> np.ndarray:
+        return np.log(np.maximum(mean, _LEAST_PROBABILITY))
+
+    def inverse_link(self, eta: np.ndarray) -> np.ndarray:
+        return special.softmax(eta, axis=-1)
+
+    def baseline(self, rows: Rows) -> np.ndarray:
+        expected = self.inverse_link(rows.offset).sum(axis=0)
+        return np.log((self.observed(rows).sum(axis=0) + 0.5) / (expected + 0.5))
+
+    def working(self, rows: Rows, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return _working(self.observed(rows), mean)
+
+    def variance(self, terms: Terms) -> np.ndarray:
+        probabilities = self.inverse_link(terms.eta)
+        return probabilities * (1 - probabilities)
+
+    def logpdf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
+        return special.log_softmax(terms.eta, axis=1)[np.arange(len(y)), y.astype(int)]
+
+    def cdf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
+        raise TypeError(f"{self.subject} has unordered classes, and so no cdf or quantiles")
+
+    def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
+        return np.argmax(terms.eta + rng.gumbel(size=terms.eta.shape), axis=1)

@@ -1,0 +1,84 @@
+"""y ~ von Mises(eta, phi). Inside, angles are radians and a mean is (E sin y, E cos y)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from mdplm.families.base import Family, Terms
+from mdplm.inputs.rows import Rows
+from mdplm.inputs.scales import resolution
+
+
+def wrap(angle: np.ndarray, period: float = 2 * np.pi) -> np.ndarray:
+    return (angle + period / 2) % period - period / 2
+
+
+@dataclass(frozen=True)
+class VonMises(Family):
+    is_signed: bool = False  # angles are reported around zero, as the training data were
+
+    name = "von_mises"
+    accepts = ()
+    noise_name = "concentration"
+
+    @property
+    def unit(self) -> float:
+        return self.response.period / (2 * np.pi)
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        return super().encode(values) / self.unit
+
+    def decode(self, y: np.ndarray) -> np.ndarray:
+        return (wrap(y) if self.is_signed else y % (2 * np.pi)) * self.unit
+
+    def decode_near(self, y: np.ndarray, centre: np.ndarray) -> np.ndarray:
+        return self.decode(centre) + (y - centre) * self.unit
+
+    def check(self, y: np.ndarray, trials: np.ndarray) -> None:
+        if self.unit == 1 and np.abs(y).max(initial=0) > 4 * np.pi:
+            raise ValueError(
+                f"{self.subject} is taken to be in radians, but reaches {np.abs(y).max():g}. Give "
+                f"its period, as in kinds={{{self.response.name!r}: ('circular', 360)}}"
+            )
+
+    def report(self, mean: np.ndarray, trials: np.ndarray) -> np.ndarray:
+        return self.decode(self.link(mean)[..., 0])
+
+    def difference(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return wrap(first - second, self.response.period)
+
+    def dispersion_floor(self, rows: Rows) -> float:
+        return max(resolution(rows.y) ** 2 / (2 * np.pi), 1e-6)
+
+    def link(self, mean: np.ndarray) -> np.ndarray:
+        return np.arctan2(mean[..., :1], mean[..., 1:])
+
+    def inverse_link(self, eta: np.ndarray) -> np.ndarray:
+        return np.concatenate([np.sin(eta), np.cos(eta)], axis=-1)
+
+    def baseline(self, rows: Rows) -> np.ndarray:
+        return self.link(self.inverse_link(rows.y[:, None] - rows.offset).mean(axis=0))
+
+    def working(self, rows: Rows, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.sin(rows.y[:, None] - self.link(mean)), np.ones((len(rows), 1))
+
+    def resultant(self, terms: Terms) -> np.ndarray:
+        return special.i1e(terms.phi) / special.i0e(terms.phi)
+
+    def variance(self, terms: Terms) -> np.ndarray:
+        return -2 * np.log(self.resultant(terms))
+
+    def logpdf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
+        normalizer = np.log(2 * np.pi * special.i0e(terms.phi))
+        return terms.phi * (np.cos(y - terms.eta[:, 0]) - 1) - normalizer
+
+    def cdf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
+        """Rises by one with each turn, so differences give the probability of any arc."""
+        from scipy.stats import vonmises
+
+        return vonmises.cdf(y - terms.eta[:, 0], terms.phi)
+
+    def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
+        return rng.vonmises(terms.eta[:, 0], terms.phi)

@@ -1,0 +1,115 @@
+"""A formula's response and terms. formulaic parses it; schema.py gives the terms their columns."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from mdplm.inputs.expressions import Expression, called_name, column_name, parse
+
+
+@dataclass(frozen=True)
+class Factor:
+    """One part of a term: a column, C(column), or an expression."""
+
+    label: str
+    column: str | None = None
+    is_categorical: bool = False
+    leading_levels: tuple[Any, ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        return Expression(self.label).columns if self.column is None else [self.column]
+
+
+@dataclass(frozen=True)
+class Formula:
+    response: Factor | None
+    terms: list[list[Factor]]
+    has_intercept: bool = True
+    offsets: list[str] = field(default_factory=list)
+
+    @classmethod
+    def additive(cls, response: str | None, columns: Sequence[str]) -> "Formula":
+        left = None if response is None else Factor(response, response)
+        return cls(left, [[Factor(name, name)] for name in columns])
+
+    @property
+    def columns(self) -> list[str]:
+        factors = [factor for term in self.terms for factor in term]
+        return list(dict.fromkeys(name for factor in factors for name in factor.columns))
+
+
+def _leading_levels(call: ast.Call, label: str) -> tuple[Any, ...]:
+    """The order that C(x, levels=[...]) or C(x, Treatment(reference)) asks for."""
+    options = [*call.args[1:], *(keyword.value for keyword in call.keywords)]
+    levels: list[Any] = []
+    for option in options:
+        if isinstance(option, ast.Call) and called_name(option) in ("Treatment", "contr.treatment"):
+            reference = [*option.args, *(keyword.value for keyword in option.keywords)]
+            levels[:0] = map(ast.literal_eval, reference)
+        elif isinstance(option, ast.List | ast.Tuple):
+            levels += ast.literal_eval(option)
+        else:
+            raise ValueError(f"{label!r}: C() takes only levels=[...] and Treatment(reference)")
+    return tuple(levels)
+
+
+def _factor(parsed: Any) -> Factor:
+    label = str(parsed.expr)
+    if parsed.eval_method.value == "lookup":
+        return Factor(label, label)
+    node = parse(label)
+    if isinstance(node, ast.Call) and called_name(node) == "C":
+        column = column_name(node.args[0]) if node.args else None
+        if column is None:
+            raise ValueError(f"{label!r}: C() takes a column's name; add the column to the table")
+        return Factor(label, column, True, _leading_levels(node, label))
+    column = column_name(node)
+    return Factor(label) if column is None else Factor(column, column)
+
+
+def _sides(text: str, columns: Sequence[str]) -> tuple[list[Any], list[Any]]:
+    from formulaic import Formula as Parsed
+    from formulaic.errors import FormulaicError
+
+    try:
+        parsed: Any = Parsed(text, _context={"__formulaic_variables_available__": list(columns)})
+    except (FormulaicError, SyntaxError) as error:
+        raise ValueError(
+            f"cannot read the formula {text!r}: {str(error).splitlines()[0]}"
+        ) from None
+    left, right = getattr(parsed, "lhs", ()), getattr(parsed, "rhs", ())
+    if isinstance(left, tuple) or isinstance(right, tuple) or len(left) != 1:
+        raise ValueError(
+            f"the formula {text!r} must look like 'y ~ x1 + x2', with one response and no '|'; "
+            "name a grouping column with groups="
+        )
+    return list(left[0].factors), list(right)
+
+
+def read_formula(text: str, columns: Sequence[str], reserved: Sequence[str] = ()) -> Formula:
+    """``.`` stands for every column but the response's, the offsets' and the ``reserved`` ones."""
+    if not isinstance(text, str):
+        raise TypeError(f"formula must be a string such as 'y ~ x', not {type(text).__name__}")
+    left, right = _sides(text, [])
+    if len(left) != 1:
+        raise ValueError(f"the formula {text!r} must have one response")
+    response = _factor(left[0])
+    formula = Formula(response, [], has_intercept=False)
+    for term in right:
+        node = parse(term.factors[0].expr) if term.factors[0].expr.startswith("offset(") else None
+        if isinstance(node, ast.Call) and len(node.args) == 1:
+            formula.offsets.append(ast.unparse(node.args[0]))
+    taken = {*reserved, *response.columns}
+    taken.update(name for offset in formula.offsets for name in Expression(offset).columns)
+    for term in _sides(text, [name for name in columns if name not in taken])[1]:
+        if term.degree == 0:
+            formula = replace(formula, has_intercept=True)
+        elif not term.factors[0].expr.startswith("offset("):
+            formula.terms.append(
+                [_factor(f) for f in term.factors if f.eval_method.value != "literal"]
+            )
+    if response.column in formula.columns:
+        raise ValueError(f"the response {response.column!r} is also on the formula's right side")
+    return formula

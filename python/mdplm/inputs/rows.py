@@ -1,0 +1,59 @@
+"""Checked numeric rows, and the role of each of their columns. Layers see nothing else."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mdplm.inputs.variables import Variable
+
+
+@dataclass(frozen=True)
+class Column:
+    variable: Variable
+    locates: bool  # has a kernel, and so helps to locate the clusters
+    regresses: bool
+    may_bend: bool = False  # the regression may take it through a monotone transform
+    has_reference: bool = True  # a categorical's first level has no coefficient
+
+
+@dataclass(frozen=True)
+class Rows:
+    """``x`` has a column for each Column, with NaN for what is missing.
+
+    ``y`` holds numbers, class numbers or radians, and zeros where it is unknown. ``offset`` has a
+    column for each linear predictor. ``group`` numbers the groups, with -1 for an unknown one.
+    """
+
+    x: np.ndarray
+    y: np.ndarray
+    offset: np.ndarray
+    trials: np.ndarray
+    group: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def take(self, index: np.ndarray | slice) -> "Rows":
+        group = None if self.group is None else self.group[index]
+        return Rows(self.x[index], self.y[index], self.offset[index], self.trials[index], group)
+
+    def thinned(self, most: int) -> "Rows":
+        return self if len(self) <= most else self.take(spaced(len(self), most))
+
+    def pieces(self, size: int) -> list["Rows"]:
+        """At least one, even of no rows."""
+        return [self.take(slice(start, start + size)) for start in range(0, len(self) or 1, size)]
+
+    def without_response(self) -> "Rows":
+        return replace(self, y=np.zeros(len(self)), offset=np.zeros_like(self.offset))
+
+    def ungrouped(self) -> "Rows":
+        return replace(self, group=None)
+
+
+def spaced(count: int, most: int) -> np.ndarray:
+    """At most ``most`` of ``count`` positions, evenly spread but at no fixed stride."""
+    if count <= most:
+        return np.arange(count)
+    edges = np.arange(most + 1) * count // most
+    return edges[:-1] + (np.random.default_rng(0).random(most) * np.diff(edges)).astype(int)

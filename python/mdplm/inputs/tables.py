@@ -1,0 +1,99 @@
+"""Any kind of table or vector, as pandas."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def _library(data: Any) -> str:
+    return type(data).__module__.partition(".")[0]
+
+
+def _from_other_library(data: Any) -> Any:
+    if _library(data) == "rpy2":
+        from mdplm.r import from_r
+
+        return from_r(data)
+    if _library(data) in ("polars", "pyarrow") and hasattr(data, "to_pandas"):
+        return data.to_pandas()
+    return data
+
+
+def has_names(data: Any) -> bool:
+    data = _from_other_library(data)
+    is_named_series = isinstance(data, pd.Series) and data.name is not None
+    return is_named_series or isinstance(data, pd.DataFrame | Mapping)
+
+
+def as_table(data: Any, argument: str, names: Sequence[str] | None = None) -> pd.DataFrame:
+    """A DataFrame with text column names. An array's columns take ``names``, or x1, x2, ..."""
+    data = _from_other_library(data)
+    if isinstance(data, pd.Series) and names is not None and set(names) <= set(data.index):
+        data = data.to_dict()
+    if isinstance(data, Mapping):
+        is_one_row = all(np.ndim(value) == 0 for value in data.values())
+        try:
+            data = pd.DataFrame([data] if is_one_row else dict(data))
+        except ValueError as error:
+            raise ValueError(f"the columns of {argument} do not form a table: {error}") from None
+    elif not has_names(data):
+        data = _from_array(data, argument, names)
+    table = pd.DataFrame(data)
+    if not all(type(name) is str for name in table.columns):
+        table = table.set_axis([str(name) for name in table.columns], axis=1)
+    return table
+
+
+def _from_array(data: Any, argument: str, names: Sequence[str] | None) -> pd.DataFrame:
+    if _library(data) == "scipy":
+        raise TypeError(f"{argument} is sparse; convert it with .toarray()")
+    if data is None or np.isscalar(data):
+        raise TypeError(f"{argument} must be a table or an array, not {data!r}")
+    if not isinstance(data, np.ndarray | pd.Series | list | tuple):
+        data = np.asarray(data)
+    if getattr(data, "ndim", 2) not in (1, 2):
+        raise ValueError(f"{argument} must have one or two dimensions, not {data.ndim}")
+    table = pd.DataFrame(data)
+    if not isinstance(table.columns, pd.RangeIndex):  # records name their own columns
+        return table
+    if names is None:
+        names = [f"x{j + 1}" for j in range(table.shape[1])]
+    if len(names) > 1 and table.shape == (len(names), 1) and np.ndim(data) == 1:
+        table = table.T
+    if table.shape[1] != len(names):
+        raise ValueError(f"{argument} has {table.shape[1]} columns, but the model has {len(names)}")
+    return table.set_axis(list(names), axis=1)
+
+
+def as_vector(data: Any, argument: str, length: int | None = None) -> pd.Series:
+    data = _from_other_library(data)
+    if length is not None and np.ndim(data) == 0:
+        data = np.full(length, data)
+    if np.ndim(data) == 2 and np.shape(data)[1] == 1:
+        data = data.iloc[:, 0] if isinstance(data, pd.DataFrame) else pd.DataFrame(data)[0].rename()
+    if np.ndim(data) != 1:
+        raise ValueError(f"{argument} must be one column, but has shape {np.shape(data)}")
+    if length is not None and len(data) != length:
+        raise ValueError(f"{argument} has {len(data)} rows, but the table has {length}")
+    return pd.Series(data)
+
+
+def vector_for(table: pd.DataFrame, data: Any, argument: str) -> pd.Series:
+    """A vector with a value for each row. Rows pair by position, so shuffled labels are refused."""
+    vector = as_vector(data, argument, len(table))
+    if isinstance(data, pd.Series | pd.DataFrame) and not data.index.equals(table.index):
+        is_labelled = not table.index.equals(pd.RangeIndex(len(table)))
+        if is_labelled and data.index.isin(table.index).all():
+            raise ValueError(f"{argument} and the table have the same index in different orders")
+    return vector
+
+
+def column_of(table: pd.DataFrame, name: str) -> pd.Series:
+    if name not in table.columns:
+        raise ValueError(f"the data have no column {name!r}")
+    column = table[name]
+    if isinstance(column, pd.DataFrame):
+        raise ValueError(f"the data have more than one column named {name!r}")
+    return column

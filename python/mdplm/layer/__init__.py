@@ -1,0 +1,1 @@
+"""One Dirichlet process mixture: its encoding, its chains and its predictions."""

@@ -1,0 +1,213 @@
+"""One layer's table and blocks, as the core takes them.
+
+The table's columns are: ones, the regressors, the response, then whatever else the kernels need.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mdplm.families import Family
+from mdplm.inputs.rows import Column, Rows
+from mdplm.layer import relevance
+from mdplm.layer.features import Continuous, Feature, fit_feature
+from mdplm.layer.outcome import Outcome, fit_outcome
+from mdplm.prior import Prior, settings
+
+MOST_FULL_COVARIANCE = 40
+_COLUMN_MULTIPLE = 4
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A layer's settings, before it has seen any rows."""
+
+    columns: list[Column]
+    family: Family | None
+    prior: Prior
+    has_intercept: bool
+    transforms: bool
+    screens: bool
+    n_variables: int  # the columns after these are derived from them
+
+
+@dataclass(frozen=True)
+class Places:
+    regressors: list[list[int]]
+    extra: list[list[int]]
+    n_regressors: int  # with the column of ones
+    width: int
+
+    def kernel(self, number: int) -> list[int]:
+        return self.extra[number] or self.regressors[number]
+
+
+@dataclass
+class Layout:
+    features: list[Feature]
+    outcome: Outcome | None
+    prior: Prior
+    has_intercept: bool
+    quiet: list[bool]
+    is_full: bool
+
+    @cached_property
+    def places(self) -> Places:
+        regressors, place = [], 1
+        for feature in self.features:
+            regressors.append(list(range(place, place := place + len(feature.names))))
+        n_regressors = place
+        place += self.outcome.n_cells if self.outcome else 0
+        extra: list[list[int]] = [[] for _ in self.features]
+        # The Gaussian columns come first, so that the sums of products cover no others.
+        for j in sorted(range(len(extra)), key=lambda j: j not in self.gaussian):
+            extra[j] = list(range(place, place := place + self.features[j].n_extra_cells))
+        return Places(
+            regressors, extra, n_regressors, -(-place // _COLUMN_MULTIPLE) * _COLUMN_MULTIPLE
+        )
+
+    @cached_property
+    def gaussian(self) -> dict[int, Continuous]:
+        """The features in the Gaussian kernel, by position."""
+        return {
+            j: f for j, f in enumerate(self.features) if isinstance(f, Continuous) and f.locates
+        }
+
+    @property
+    def term_names(self) -> list[str]:
+        return ["Intercept"] * self.has_intercept + [
+            name for f in self.features for name in f.names
+        ]
+
+    def encode(self, rows: Rows) -> tuple[np.ndarray, np.ndarray | None]:
+        """The table, with zeros for missing cells, and the mask of those if there are any."""
+        places = self.places
+        table = np.zeros((len(rows), places.width))
+        table[:, 0] = 1
+        for start in range(0, len(rows), 8192):  # in pieces that stay in cache
+            part, piece = rows.take(slice(start, start + 8192)), table[start : start + 8192]
+            for feature, regressors, extra in zip(
+                self.features, places.regressors, places.extra, strict=True
+            ):
+                if regressors:
+                    piece[:, regressors[0] : regressors[-1] + 1] = feature.regressors(
+                        part.x[:, feature.source]
+                    )
+                if extra:
+                    piece[:, extra[0] : extra[-1] + 1] = feature.extra_cells(
+                        part.x[:, feature.source]
+                    )
+            if self.outcome:
+                piece[:, places.n_regressors :][:, : self.outcome.n_cells] = self.outcome.cells(
+                    part
+                )
+        missing = np.isnan(table)
+        if not missing.any():
+            return table, None
+        table[missing] = 0
+        return table, missing.view(np.uint8)
+
+    def overshoot(self, rows: Rows) -> np.ndarray:
+        """How far each row lies outside the training data, in training ranges."""
+        distance = np.zeros(len(rows))
+        for feature in self.features:
+            if isinstance(feature, Continuous) and not feature.kernel_scale.is_constant:
+                distance = np.maximum(
+                    distance, feature.kernel_scale.overshoot(rows.x[:, feature.source])
+                )
+        return distance
+
+    @cached_property
+    def _kernels(self) -> list[dict[str, Any]]:
+        blocks = [self._gaussian_block()] if self.gaussian else []
+        for j, feature in enumerate(self.features):
+            if feature.locates and j not in self.gaussian:
+                blocks.append(
+                    feature.kernel_block(
+                        self.places.regressors[j], self.places.extra[j], self.prior
+                    )
+                )
+        return blocks
+
+    def blocks(self, missing: np.ndarray | None) -> list[dict[str, Any]]:
+        """The kernels, a shared model for each other regressor that has gaps, and the response."""
+        blocks = list(self._kernels)
+        if missing is not None:
+            modelled = {place for block in blocks for place in block["columns"]}
+            for feature, places in zip(self.features, self.places.regressors, strict=True):
+                if places and places[0] not in modelled and missing[:, places[0]].any():
+                    blocks.append(feature.shared_block(places))
+        return blocks + self._response
+
+    def _gaussian_block(self) -> dict[str, Any]:
+        tiers = np.arange(len(self.gaussian))
+        return {
+            "kind": "full" if self.is_full else "diagonal",
+            "columns": [self.places.kernel(j)[0] for j in self.gaussian],
+            "floors": [feature.floor for feature in self.gaussian.values()],
+            **settings(
+                "location",
+                self.prior.location,
+                tiers=tiers,
+                held_tiers=len(tiers),
+                full=self.is_full,
+            ),
+            **settings("covariance", self.prior.covariance),
+        }
+
+    @cached_property
+    def _response(self) -> list[dict[str, Any]]:
+        if self.outcome is None:
+            return []
+        owners = [-1 if self.quiet[j] else j for j, f in enumerate(self.features) for _ in f.names]
+        tiers = np.unique([-2] * self.has_intercept + owners, return_inverse=True)[1]
+        return [
+            self.outcome.block(self.places.n_regressors, self.prior)
+            | {
+                "first_regressor": int(not self.has_intercept),
+                "last_regressor": self.places.n_regressors - 1,
+            }
+            | settings(
+                "coefficient",
+                self.prior.coefficient,
+                tiers=tiers,
+                held_tiers=not self.gaussian,
+                full=self.prior.correlated_coefficients,
+            )
+        ]
+
+    def kernel_parameters(self, starts: list[int]) -> dict[int, int]:
+        """Where each locating feature's parameters begin, given where each block's do."""
+        others = [j for j, f in enumerate(self.features) if f.locates and j not in self.gaussian]
+        begins = {j: number for number, j in enumerate(self.gaussian)}
+        return dict(
+            sorted((begins | dict(zip(others, starts[bool(begins) :], strict=False))).items())
+        )
+
+
+def fit_layout(recipe: Recipe, rows: Rows) -> Layout:
+    centre = recipe.has_intercept
+    features = [
+        fit_feature(column, source, rows.x[:, source], recipe.prior, centre, recipe.transforms)
+        for source, column in enumerate(recipe.columns)
+        if column.locates or column.regresses
+    ]
+    quiet = np.zeros(len(features), dtype=bool)
+    outcome = None
+    if recipe.family is not None:
+        outcome = fit_outcome(recipe.family, rows, recipe.prior, centre)
+        sample = rows.thinned(relevance.MOST_ROWS)
+        target, weights = outcome.working_target(sample)
+        if centre:
+            features = relevance.bend_regressors(features, sample.x, target, weights)
+        if recipe.screens:
+            quiet = relevance.quiet_features(features, sample.x, target * np.sqrt(weights))
+    features = [
+        replace(f, locates=False) if is_quiet else f
+        for f, is_quiet in zip(features, quiet, strict=True)
+    ]
+    d = sum(isinstance(feature, Continuous) and feature.locates for feature in features)
+    form = recipe.prior.covariance_form or ("full" if d <= MOST_FULL_COVARIANCE else "diagonal")
+    return Layout(features, outcome, recipe.prior, centre, quiet.tolist(), form == "full")

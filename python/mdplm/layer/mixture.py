@@ -1,0 +1,139 @@
+"""The predictive distributions of some rows, each a finite mixture, in the family's inner units."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from mdplm.families import Family, Terms, VonMises
+from mdplm.families.von_mises import wrap
+
+
+@dataclass
+class Mixture:
+    """Row i has the terms from ``starts[i]`` up to ``starts[i + 1]``, whose weights sum to one."""
+
+    family: Family
+    starts: np.ndarray
+    weights: np.ndarray
+    terms: Terms
+    components: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def spread_out(self, values: np.ndarray) -> np.ndarray:
+        """One value for each row, repeated for each of its terms."""
+        return np.repeat(values, np.diff(self.starts), axis=0)
+
+    def average(self, values: np.ndarray) -> np.ndarray:
+        weights = self.weights if values.ndim == 1 else self.weights[:, None]
+        return np.add.reduceat(weights * values, self.starts[:-1], axis=0)
+
+    def take(self, kept: np.ndarray) -> "Mixture":
+        index = np.flatnonzero(self.spread_out(kept))
+        starts = np.r_[0, np.diff(self.starts)[kept].cumsum()]
+        return Mixture(
+            self.family, starts, self.weights[index], self.terms.take(index), self.components[index]
+        )
+
+    def stretched(self, factor: float) -> "Mixture":
+        """A Gaussian mixture with each term's standard deviation multiplied by ``factor``."""
+        if factor == 1:
+            return self
+        return replace(self, terms=replace(self.terms, phi=self.terms.phi / factor**2))
+
+    @cached_property
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The means and standard deviations; for angles, the circular ones."""
+        means = self.family.inverse_link(self.terms.eta)
+        if isinstance(self.family, VonMises):
+            resultant = self.average(means * self.family.resultant(self.terms)[:, None])
+            length = np.clip(np.linalg.norm(resultant, axis=1), 1e-300, 1)
+            return self.family.link(resultant)[:, 0], np.sqrt(-2 * np.log(length))
+        means = self.family.report(means, self.terms.trials)
+        mean = self.average(means)
+        between = (means - self.spread_out(mean)) ** 2
+        return mean, np.sqrt(self.average(self.family.variance(self.terms) + between))
+
+    def _is_possible(self, y: np.ndarray) -> np.ndarray:
+        possible = np.isfinite(y) & (y >= self.family.lowest)
+        return possible & (y == np.floor(y)) if self.family.is_discrete else possible
+
+    def term_logpdf(self, y: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return self.family.logpdf(self.spread_out(y), self.terms)
+
+    def logpdf(self, y: np.ndarray) -> np.ndarray:
+        possible = self._is_possible(y)
+        logs = self.term_logpdf(np.where(possible, y, 0))
+        peak = np.maximum(np.maximum.reduceat(logs, self.starts[:-1]), -1e300)
+        with np.errstate(divide="ignore"):
+            total = peak + np.log(self.average(np.exp(logs - self.spread_out(peak))))
+        return np.where(possible, total, np.where(np.isnan(y), np.nan, -np.inf))
+
+    def _cumulative(self, y: np.ndarray) -> np.ndarray:
+        return self.average(self.family.cdf(self.spread_out(y), self.terms))
+
+    def cdf(self, y: np.ndarray) -> np.ndarray:
+        """An angle's is measured from the point opposite its circular mean."""
+        if isinstance(self.family, VonMises):
+            centre = self.moments[0]
+            below = self._cumulative(centre + wrap(y - centre)) - self._cumulative(centre - np.pi)
+            return np.clip(below, 0, 1)
+        y = np.floor(y) if self.family.is_discrete else y
+        possible = self._is_possible(y)
+        below = np.minimum(self._cumulative(np.where(possible, y, 0)), 1)
+        return np.where(possible, below, np.where(np.isnan(y), np.nan, y > 0))
+
+    def quantile(self, q: float) -> np.ndarray:
+        self.family.cdf(np.zeros(0), self.terms.take(np.zeros(0, dtype=int)))  # fails if unordered
+        mean, sd = self.moments
+        target = np.full(len(self), q)
+        if isinstance(self.family, VonMises):
+            low, high = mean - np.pi, mean + np.pi
+            target += self._cumulative(low)
+        else:  # Cantelli's inequality
+            low = np.maximum(mean - sd * np.sqrt((1 - q) / q), self.family.lowest)
+            high = mean + sd * np.sqrt(q / (1 - q))
+        guess = np.clip(mean + sd * special.ndtri(q), low, high)
+        if self.family.is_discrete:
+            low, high, guess = np.floor(low) - 1, np.ceil(high), np.floor(guess)
+        return self._solve(target, low, high, guess, 1e-7 * min(q, 1 - q))
+
+    def _solve(
+        self, target: np.ndarray, low: np.ndarray, high: np.ndarray, y: np.ndarray, tolerance: float
+    ) -> np.ndarray:
+        """Newton's method, kept inside a shrinking bracket. Rows leave as they converge."""
+        result, active, mixture = np.empty(len(self)), np.arange(len(self)), self
+        for iteration in range(400):
+            error = mixture._cumulative(y) - target
+            low, high = np.where(error < 0, y, low), np.where(error < 0, high, y)
+            with np.errstate(all="ignore"):
+                newton = y - error / mixture.average(np.exp(mixture.term_logpdf(y)))
+            middle = low / 2 + high / 2
+            if self.family.is_discrete:
+                newton, middle = np.clip(np.round(newton), low + 1, high - 1), np.floor(middle)
+            is_inside = (low < newton) & (newton < high) & (iteration < 6 or iteration % 2 == 0)
+            done = (middle <= low) | (middle >= high)
+            if self.family.is_discrete:
+                result[active] = high
+            else:
+                result[active] = np.where(is_inside, newton, y)
+                # Newton's step squares the error, so it need not be checked.
+                done |= np.abs(error) < np.where(is_inside, 300 * tolerance, tolerance)
+            y = np.where(is_inside, newton, middle)
+            if done.all():
+                break
+            if done.any():
+                mixture = mixture.take(~done)
+                active, target, low, high, y = (a[~done] for a in (active, target, low, high, y))
+        return result
+
+    def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        """Samples by rows."""
+        places = np.arange(len(self)) + rng.random((size, len(self)))
+        chosen = np.searchsorted(np.cumsum(self.weights), places)
+        chosen = np.clip(chosen, self.starts[:-1], self.starts[1:] - 1)
+        return self.family.draw(self.terms.take(chosen.ravel()), rng).reshape(size, len(self))

@@ -1,0 +1,122 @@
+"""The response as the core sees it: standardized if Gaussian, otherwise with centred offsets."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mdplm.families import Family, Gaussian
+from mdplm.inputs.rows import Rows
+from mdplm.inputs.scales import LINEAR_MARGIN, Scale, gross_values, resolution
+from mdplm.prior import Prior, settings
+
+_LEAST_NOISE_VARIANCE = 1e-8
+
+
+@dataclass
+class Outcome:
+    """A linear predictor is offset + baseline + spread * (the core's x'beta).
+
+    A Gaussian response is held within ``limits`` of its offset, which only gross outliers reach.
+    """
+
+    family: Family
+    baseline: np.ndarray
+    spread: float
+    bounds: tuple[float, float]
+    floor: float
+    limits: tuple[float, float] = (-np.inf, np.inf)
+    overall_sd: float = 1.0
+    n_gross: int = 0
+
+    @property
+    def is_gaussian(self) -> bool:
+        return isinstance(self.family, Gaussian)
+
+    @property
+    def n_cells(self) -> int:
+        return 1 if self.is_gaussian else 2 + self.family.n_predictors
+
+    def cells(self, rows: Rows) -> np.ndarray:
+        if self.is_gaussian:
+            held = np.clip(rows.y[:, None] - rows.offset, *self.limits)
+            return (held - self.baseline) / self.spread
+        return np.column_stack(
+            [rows.y, self.family.outcome_extra(rows), rows.offset + self.baseline]
+        )
+
+    def block(self, place: int, prior: Prior) -> dict[str, Any]:
+        block = {
+            "kind": self.family.name,
+            "outcome": place,
+            "floor": self.floor,
+            "predictor_bounds": self.bounds,
+        }
+        if self.is_gaussian:
+            return block | settings("noise", prior.noise)
+        block |= {"extra": place + 1, "offsets": np.arange(place + 2, place + self.n_cells)}
+        return block | settings("dispersion", prior.dispersion, tiers=0, held_tiers=0, full=False)
+
+    def restore(self, values: np.ndarray, offset: np.ndarray) -> np.ndarray:
+        """The core's linear predictors or means, with the response's own units and offsets."""
+        return offset + self.baseline + self.spread * values if self.is_gaussian else values
+
+    def working(self, rows: Rows, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Residuals on the link scale and their weights, with gross outliers set aside."""
+        residuals, weights = self.family.working(rows, mean)
+        if self.n_gross:
+            residuals = np.where(gross_values(rows.y)[:, None], 0, residuals)
+        return residuals, weights
+
+    def working_target(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """What a regression has to explain, on the link scale, with weights."""
+        if self.is_gaussian:
+            return self.cells(rows), np.ones((len(rows), 1))
+        return self.family.working(rows, self.family.inverse_link(rows.offset + self.baseline))
+
+
+def stray_responses(values: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Gross values of a response, unless they lie together in x and so form a population."""
+    gross = gross_values(values)
+    flagged = np.flatnonzero(gross)
+    if len(flagged) < 2 or x.shape[1] == 0:
+        return gross
+    scaled = np.column_stack(
+        [Scale.fit(column, ~np.isnan(column)).forward(column) for column in x.T]
+    )
+    scaled = np.nan_to_num(scaled)
+    together = []
+    for row in flagged[:20]:
+        distances = np.sum((scaled - scaled[row]) ** 2, axis=1)
+        distances[row] = np.inf
+        together.append(gross[distances == distances.min()].mean())
+    return gross if np.mean(together) <= 0.5 else np.zeros_like(gross)
+
+
+def fit_outcome(family: Family, rows: Rows, prior: Prior, centre: bool) -> Outcome:
+    if not isinstance(family, Gaussian):
+        baseline = family.baseline(rows) * centre
+        floor = (
+            family.dispersion_floor(rows) if prior.response_floor is None else prior.response_floor
+        )
+        return Outcome(family, baseline, 1.0, family.predictor_bounds(rows, baseline), floor)
+    values = rows.y - rows.offset[:, 0]
+    stray = stray_responses(rows.y, rows.x)
+    scale, overall = Scale.fit(values, ~stray, centre), Scale.fit(rows.y, ~stray)
+    low, high = scale.origin, scale.origin + scale.unit * (not scale.is_constant)
+    limits = (low - LINEAR_MARGIN * (high - low), high + LINEAR_MARGIN * (high - low))
+    # At this floor no cluster's density can exceed one unit of mass for each step of the response.
+    step = resolution(rows.y[~stray]) / scale.spread
+    floor = float(np.clip(step**2 / (2 * np.pi), _LEAST_NOISE_VARIANCE, 1.0))
+    if len(np.unique(rows.y[:10_000])) == 2:
+        floor = min(floor, 0.05)
+    return Outcome(
+        family,
+        np.array([scale.centre]),
+        scale.spread,
+        ((limits[0] - scale.centre) / scale.spread, (limits[1] - scale.centre) / scale.spread),
+        floor if prior.response_floor is None else prior.response_floor,
+        limits,
+        overall.spread,
+        int(stray.sum()),
+    )

@@ -1,0 +1,153 @@
+"""Choices that a layer makes from its own training rows before sampling.
+
+Every column that locates clusters dilutes the response's say in them (Wade et al. 2014), so
+columns that show no sign of mattering are kept out of the kernels, and their slopes share a prior.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from mdplm.layer.features import Continuous, Feature
+
+MOST_ROWS = 3000
+_LEVEL = 0.01
+_LEAST_ROWS = 30
+BEND = [0.0]
+
+
+def _unit_columns(matrix: np.ndarray) -> np.ndarray:
+    centred = matrix - matrix.mean(axis=0)
+    return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Midranks in (-1, 1), with zero for a missing value."""
+    present = np.sort(values[~np.isnan(values)])
+    doubled = np.searchsorted(present, values) + np.searchsorted(present, values, side="right")
+    return np.where(np.isnan(values), 0, doubled / max(len(present), 1) - 1)
+
+
+def _orthonormal(matrix: np.ndarray) -> np.ndarray:
+    matrix = _unit_columns(matrix)
+    sizes, directions = np.linalg.eigh(matrix.T @ matrix)
+    kept = sizes > 1e-8
+    return matrix @ (directions[:, kept] / np.sqrt(sizes[kept]))
+
+
+def _bases(feature: Feature, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Orthonormal bases for the straight effect of a column, and for a curved one."""
+    straight = np.nan_to_num(feature.regressors(x))
+    if feature.column.variable.kind == "categorical":
+        return (_orthonormal(straight),) * 2
+    ranks = _ranks(x)
+    curves = np.cos(np.pi / 2 * (ranks[:, None] + 1) * np.arange(1, 6))
+    return _orthonormal(straight), _orthonormal(np.hstack([straight, curves]))
+
+
+def _p_value(basis: np.ndarray, unit_targets: np.ndarray, degrees: int) -> float:
+    """Of the F test that a basis explains none of the targets, corrected for their number."""
+    width = basis.shape[1]
+    if width == 0 or degrees <= width:
+        return 1.0
+    explained = min(np.max(np.sum((basis.T @ unit_targets) ** 2, axis=0)), 1)
+    return (
+        float(special.betainc((degrees - width) / 2, width / 2, 1 - explained))
+        * unit_targets.shape[1]
+    )
+
+
+def _is_significant(correlations: np.ndarray, n: int, tests: float) -> np.ndarray:
+    return np.abs(correlations) * np.sqrt(n) > -special.ndtri(_LEVEL / 2 / max(tests, 1))
+
+
+def quiet_features(features: list[Feature], x: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Marks the features related neither to the target nor to a feature that is.
+
+    Forward selection looks for straight and curved effects on the mean, effects on the size of
+    the residuals, and products of two columns.
+    """
+    n, count = len(x), len(features)
+    found = np.zeros(count, dtype=bool)
+    if count < 3 or n < _LEAST_ROWS:
+        return found
+    bases = [_bases(feature, x[:, feature.source]) for feature in features]
+    owners = np.repeat(np.arange(count), [straight.shape[1] for straight, _ in bases])
+    lines = np.hstack([straight for straight, _ in bases])
+    fitted = np.empty((n, 0))
+    for _ in range(6):
+        residuals = target - target.mean(axis=0) - fitted @ (fitted.T @ target)
+        residuals = _unit_columns(
+            np.clip(residuals, *np.quantile(residuals, [0.005, 0.995], axis=0))
+        )
+        sizes = _unit_columns(_ranks(np.abs(residuals).sum(axis=1))[:, None])
+        degrees = n - 1 - fitted.shape[1]
+        additions = []
+        for j in np.flatnonzero(~found):
+            straight, curved = bases[j]
+            on_mean = [_p_value(basis, residuals, degrees) for basis in (straight, curved)]
+            on_size = _p_value(curved, sizes, degrees)
+            if min(*on_mean, 10 * on_size) < _LEVEL * min(1, 10 / count):
+                found[j] = True
+                additions.append(curved if 6 * fitted.shape[1] < n else straight)
+        squares = lines**2
+        for residual in residuals.T:
+            # Scaled by their own spread, since the products of rare dummies are far from normal
+            spread = np.sqrt((squares * (residual**2 + 1 / n)[:, None]).T @ squares / 2)
+            scores = (lines * residual[:, None]).T @ lines / np.maximum(spread, 1e-12)
+            pairs = np.triu(_is_significant(scores, 1, len(owners) ** 2 / 2 * target.shape[1]), 1)
+            for a, b in np.argwhere(pairs)[:20]:
+                found[owners[[a, b]]] = True
+                additions.append(lines[:, [a]] * lines[:, [b]])
+        if not additions or fitted.shape[1] + sum(a.shape[1] for a in additions) > n / 2:
+            break
+        fitted = _orthonormal(np.hstack([fitted, *additions]))
+    if not found.any():
+        return found
+    related = _is_significant(lines.T @ lines, n, len(owners) ** 2 / 2)
+    for _ in range(3):
+        found[owners[related[found[owners]].any(axis=0)]] = True
+    return ~found
+
+
+def bend_regressors(
+    features: list[Feature], x: np.ndarray, target: np.ndarray, weights: np.ndarray
+) -> list[Feature]:
+    """Gives a regressor its kernel's transform, unless the raw column clearly fits better."""
+    candidates = [
+        j
+        for j, feature in enumerate(features)
+        if isinstance(feature, Continuous) and feature.column.may_bend and feature.kernel_scale.bend
+    ]
+    if not candidates:
+        return features
+    chosen, raw = list(features), {}
+    for j in candidates:
+        raw[j] = feature = features[j]
+        assert isinstance(feature, Continuous)
+        chosen[j] = replace(feature, scale=feature.kernel_scale)
+    regressing = [feature for feature in chosen if feature.regresses]
+    blocks = [np.nan_to_num(f.regressors(x[:, f.source])) for f in [*regressing, *raw.values()]]
+    root = np.sqrt(weights.mean(axis=1, keepdims=True))
+    design = np.hstack([np.ones((len(x), 1)), *blocks, target]) * root
+    products = design.T @ design
+    width = design.shape[1] - target.shape[1]
+    starts = np.cumsum([1, *(block.shape[1] for block in blocks)])
+    place = {feature.source: start for feature, start in zip(regressing, starts, strict=False)}
+
+    def misfit(used: np.ndarray) -> float:
+        gram, cross = products[np.ix_(used, used)], products[used, width:]
+        explained = cross * np.linalg.solve(
+            gram + 1e-8 * np.trace(gram) / len(used) * np.eye(len(used)), cross
+        )
+        return float(np.log(max(np.trace(products[width:, width:]) - explained.sum(), 1e-300)))
+
+    used = np.arange(width - len(raw))
+    current = misfit(used)
+    for number, (j, feature) in enumerate(raw.items()):
+        trial = used.copy()
+        trial[place[feature.source]] = len(used) + number
+        if (tried := misfit(trial)) < current - 2 / len(x) - BEND[0]:
+            chosen[j], used, current = feature, trial, tried
+    return chosen

@@ -1,0 +1,73 @@
+"""The training rows by cluster."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy.stats import chi2
+
+from mdplm.errors import one_of
+from mdplm.inputs.rows import spaced
+from mdplm.plots import add_legend, prepared
+from mdplm.results.base import Results
+
+_MOST_POINTS, _MOST_COLOURS = 5000, 10
+
+
+def _numeric_columns(results: Results) -> dict[str, np.ndarray]:
+    schema, rows = results._fit.schema, results._fit.kept_training().rows
+    columns = {
+        v.name: rows.x[:, j]
+        for j, v in enumerate(schema.covariates.variables)
+        if v.kind != "categorical"
+    }
+    if schema.family is not None and schema.family.n_predictors == 1:
+        columns[schema.response] = schema.family.observed(rows)
+    return columns
+
+
+def _ellipse(points: np.ndarray) -> np.ndarray:
+    """Holds 90% of a normal distribution with the points' mean and covariance."""
+    sizes, axes = np.linalg.eigh(np.cov(points.T))
+    angles = np.linspace(0, 2 * np.pi, 100)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    return points.mean(axis=0) + circle * np.sqrt(chi2.ppf(0.9, 2) * sizes.clip(0)) @ axes.T
+
+
+def clusters(results: Results, x: str | None, y: str | None, ax: Axes | None) -> Axes:
+    columns, fit = _numeric_columns(results), results._fit
+    names = list(columns)
+    if not names:
+        raise ValueError("plot_clusters needs a numeric column")
+    x = one_of("x", x or names[0], names)
+    others = [name for name in names if name != x]
+    labels = results.partition().to_numpy()
+    if y is None and not others:
+        y, columns["cluster"] = "cluster", labels
+    else:
+        y = one_of(
+            "y", y or (fit.schema.response if fit.schema.response in others else others[0]), names
+        )
+    ax = prepared(ax, x, y)
+    points = np.column_stack([columns[x], columns[y]])
+    shown = spaced(len(labels), _MOST_POINTS)
+    rest = shown[labels[shown] >= _MOST_COLOURS]
+    ax.scatter(points[rest, 0], points[rest, 1], s=8, color="lightgrey")
+    has_lines = y == fit.schema.response and fit.focus == 0 and x in fit.layer.layout.term_names
+    for k in range(min(labels.max() + 1, _MOST_COLOURS)):
+        colour = f"C{k}"
+        own = shown[labels[shown] == k]
+        ax.scatter(points[own, 0], points[own, 1], s=8, color=colour, alpha=0.6, label=str(k))
+        members = points[(labels == k) & ~np.isnan(points).any(axis=1)]
+        if len(members) < 3:
+            continue
+        ax.plot(*_ellipse(members).T, color=colour, linewidth=0.8)
+        if has_lines:
+            family, centre = fit.stack.family, members.mean(axis=0)
+            grid = np.linspace(members[:, 0].min(), members[:, 0].max(), 50)
+            rise = np.median(results._clusters.coefficients[x][:, k]) * (grid - centre[0])
+            if family.name == "von_mises":
+                curve = centre[1] + rise
+            else:
+                trials = fit.kept_training().rows.trials[labels == k].mean()
+                curve = trials * family.inverse_link(family.link(centre[1] / trials) + rise)
+            ax.plot(grid, curve, color=colour, linewidth=2)
+    return add_legend(ax, title="cluster", loc="center left", bbox_to_anchor=(1, 0.5))

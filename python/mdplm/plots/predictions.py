@@ -1,0 +1,174 @@
+"""Plots of a regression's predictions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from mdplm.errors import interval_tails, one_of
+from mdplm.inputs.rows import Rows, spaced
+from mdplm.plots import add_legend, prepared
+from mdplm.results.distribution import PredictiveDistribution
+from mdplm.results.effects import with_values
+from mdplm.results.regression import RegressionResults
+
+_MOST_POINTS, _MOST_DENSITIES = 3000, 8
+
+
+def _is_classifier(results: RegressionResults, rows: Rows) -> bool:
+    return results.family in ("binomial", "multinomial") and bool((rows.trials == 1).all())
+
+
+def _typical_rows(results: RegressionResults, rows: Rows, count: int) -> Rows:
+    """Copies of a row with each variable at its median, or its commonest level."""
+    table = pd.DataFrame(rows.x)
+    values = table.median().to_numpy(copy=True)
+    for j, variable in enumerate(results._fit.schema.covariates.variables):
+        if variable.kind in ("categorical", "count"):
+            values[j] = (
+                table[j].mode()[0] if variable.kind == "categorical" else np.round(values[j])
+            )
+    offset = np.tile(np.median(rows.offset, axis=0), (count, 1))
+    return Rows(
+        np.tile(values, (count, 1)),
+        np.zeros(count),
+        offset,
+        np.full(count, np.round(np.median(rows.trials))),
+    )
+
+
+def fit(results: RegressionResults, x: str | None, level: float, ax: Axes | None) -> Axes:
+    model, family = results._fit, results._fit.stack.family
+    variables, rows = model.schema.covariates.variables, model.kept_training().rows
+    names = [variable.name for variable in variables]
+    if not names:
+        raise ValueError("plot_fit needs a covariate")
+    j = names.index(one_of("x", x or names[0], names))
+    variable, values = variables[j], rows.x[:, j]
+    grid = np.linspace(np.nanmin(values), np.nanmax(values), 200)
+    grid = np.unique(grid.round()) if variable.kind in ("categorical", "count") else grid
+    along = with_values(model, _typical_rows(results, rows, len(grid)), j, grid)
+    distribution = PredictiveDistribution(model.stack, along, pd.RangeIndex(len(grid)))
+    mean = distribution.mean().to_numpy()
+    lower, upper = model.stack.mean_band(along, interval_tails(level))
+    ax = prepared(ax, variable.name, model.schema.response if mean.ndim == 1 else "probability")
+    if variable.kind == "categorical":
+        ax.set_xticks(grid, [str(variable.levels[int(code)]) for code in grid], parse_math=False)
+    if mean.ndim == 2:
+        for c, name in enumerate(results.classes):
+            ax.fill_between(grid, lower[:, c], upper[:, c], color=f"C{c}", alpha=0.25, linewidth=0)
+            ax.plot(grid, mean[:, c], color=f"C{c}", label=str(name))
+        return add_legend(ax)
+    # An angle's curves break where they wrap round.
+    gaps = (
+        np.where(np.abs(np.diff(mean, prepend=mean[0])) > np.pi * family.unit, np.nan, 0)
+        if family.name == "von_mises"
+        else 0
+    )
+    if not _is_classifier(results, rows):
+        low, high = distribution.interval(level)
+        ax.fill_between(
+            grid,
+            low + gaps,
+            high + gaps,
+            color="C0",
+            alpha=0.15,
+            linewidth=0,
+            label=f"{level:.0%} of new rows",
+        )
+    ax.fill_between(
+        grid,
+        lower + gaps,
+        upper + gaps,
+        color="C0",
+        alpha=0.35,
+        linewidth=0,
+        label=f"{level:.0%} band for the mean",
+    )
+    shown = rows.thinned(_MOST_POINTS)
+    ax.scatter(shown.x[:, j], family.observed(shown), s=6, color="grey", alpha=0.6, linewidth=0)
+    ax.plot(grid, mean + gaps, color="C0", label="mean" + ", others typical" * (len(names) > 1))
+    return add_legend(ax)
+
+
+def density(
+    results: RegressionResults, data: Any, roles: Mapping[str, Any], ax: Axes | None
+) -> Axes:
+    stack, (rows, index) = results._fit.stack, results._read(data, roles)
+    chosen = spaced(len(rows), 4 if data is None else _MOST_DENSITIES)
+    distribution = PredictiveDistribution(stack, rows.take(chosen), index[chosen])
+    ax = prepared(
+        ax, results._fit.schema.response, "probability" if stack.family.is_discrete else "density"
+    )
+    if results.classes:
+        values: Any = np.array(results.classes, dtype=object)
+        grid = np.arange(len(values), dtype=float)
+        ax.set_xticks(grid, list(map(str, values)), parse_math=False)
+    else:
+        ends = distribution.quantile([0.002, 0.998]).to_numpy()
+        grid = np.linspace(ends.min(), ends.max(), 400)
+        values = grid = np.unique(grid.round()) if stack.family.is_discrete else grid
+    densities = np.exp(distribution.logpdf(values[:, None]))
+    for label, curve in zip(distribution.index, densities.T, strict=True):
+        ax.plot(grid, curve, marker="." if stack.family.is_discrete else "", label=f"row {label}")
+    return add_legend(ax)
+
+
+def _scored_rows(
+    results: RegressionResults, data: Any, roles: Mapping[str, Any]
+) -> tuple[Rows, np.ndarray]:
+    rows = results._read(data, roles, response=True)[0].thinned(_MOST_POINTS)
+    stack = results._fit.stack
+    return rows, stack.family.report(stack.mean(rows), rows.trials)
+
+
+def observed(
+    results: RegressionResults, data: Any, roles: Mapping[str, Any], ax: Axes | None
+) -> Axes:
+    (rows, predicted), name = _scored_rows(results, data, roles), results._fit.schema.response
+    if _is_classifier(results, rows):
+        ax = prepared(
+            ax, "predicted probability" + " of the observed class" * (predicted.ndim == 2), name
+        )
+        shares = (
+            predicted
+            if predicted.ndim == 1
+            else predicted[np.arange(len(rows)), rows.y.astype(int)]
+        )
+        ax.scatter(
+            shares, rows.y + np.random.default_rng(0).uniform(-0.2, 0.2, len(rows)), s=8, alpha=0.5
+        )
+        labels = results.classes or [0, 1]
+        ax.set_yticks(range(len(labels)), list(map(str, labels)), parse_math=False)
+        return ax
+    ax = prepared(ax, f"predicted {name}", f"observed {name}")
+    ax.scatter(predicted, results._fit.stack.family.observed(rows), s=8, alpha=0.5)
+    ax.axline((predicted[0], predicted[0]), slope=1, color="grey", linestyle=":")
+    return ax
+
+
+def calibration(
+    results: RegressionResults, data: Any, roles: Mapping[str, Any], ax: Axes | None
+) -> Axes:
+    (rows, predicted), stack = _scored_rows(results, data, roles), results._fit.stack
+    if _is_classifier(results, rows):
+        ax = prepared(ax, "predicted probability", "observed frequency")
+        pairs = pd.DataFrame(
+            {"stated": predicted.ravel(), "seen": stack.family.observed(rows).ravel()}
+        )
+        bins = pairs.groupby(np.minimum(pairs["stated"] * 10 // 1, 9)).mean()
+        stated, seen = bins["stated"].to_numpy(), bins["seen"].to_numpy()
+    else:
+        ax = prepared(ax, "level of the central interval", "share of rows covered")
+        mixtures = ((stack.mixture(piece), piece.y) for piece in rows.pieces(256))
+        step = float(stack.family.is_discrete)
+        high, low = np.hstack([[mixture.cdf(y), mixture.cdf(y - step)] for mixture, y in mixtures])
+        # Randomized between the steps of a discrete distribution
+        places = low + (high - low) * np.random.default_rng(0).random(len(rows))
+        stated = np.arange(1, 20) / 20
+        seen = np.mean(np.abs(places - 0.5) <= stated[:, None] / 2, axis=1)
+    ax.plot([0, 1], [0, 1], color="grey", linestyle=":", label="calibrated")
+    ax.plot(stated, seen, marker="o", label="training rows" if data is None else "these rows")
+    return add_legend(ax)

@@ -1,0 +1,131 @@
+"""The prior, on the standardized scale. docs/model.md states the distributions."""
+
+import math
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from mdplm.errors import one_of
+
+
+def _check_positive(owner: Any, *names: str, zero: bool = False) -> None:
+    for name in names:
+        value = getattr(owner, name)
+        if value is not None and not (0 < value < math.inf or (zero and value == 0)):
+            raise ValueError(f"{name} in the prior must be positive and finite, not {value!r}")
+
+
+def as_setting(value: Any) -> Any:
+    """The core samples a hyperparameter whose setting is NaN."""
+    return math.nan if value is None else value
+
+
+@dataclass(frozen=True)
+class NormalPrior:
+    """How a vector, such as the coefficients, varies between clusters.
+
+    Parameters
+    ----------
+    mean, spread
+        Fix the common mean of each element, or its standard deviation between clusters. Sampled
+        when None.
+    mean_scale, spread_scale, tail_degrees
+        The scales and degrees of freedom of the half-t priors on the standard deviation of the
+        common mean, and on the spread.
+    """
+
+    mean: float | None = None
+    spread: float | None = None
+    mean_scale: float = 1.0
+    spread_scale: float = 1.0
+    tail_degrees: float = 4.0
+
+    def __post_init__(self) -> None:
+        _check_positive(self, "spread", "mean_scale", "spread_scale", "tail_degrees")
+        if self.mean is not None and not math.isfinite(self.mean):
+            raise ValueError(f"mean in the prior must be finite, not {self.mean!r}")
+
+
+@dataclass(frozen=True)
+class VariancePrior:
+    """How a variance or covariance matrix varies between clusters.
+
+    Parameters
+    ----------
+    variance
+        Fix the typical variance (Lee's theta, or each diagonal element of W). Sampled when None.
+    degrees
+        Fix how alike the clusters are (a, or rho - d + 1). Sampled when None.
+    scale
+        The prior mean of the typical variance.
+    degrees_range
+        Where the inverse chi-squared prior on the degrees is truncated.
+    """
+
+    variance: float | None = None
+    degrees: float | None = None
+    scale: float = 1.0
+    degrees_range: tuple[float, float] = (0.1, 1e4)
+
+    def __post_init__(self) -> None:
+        _check_positive(self, "variance", "degrees", "scale")
+        if not 0 < self.degrees_range[0] < self.degrees_range[1] <= 1e6:
+            raise ValueError("degrees_range in the prior must be (low, high), within (0, 1e6]")
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Sets or fixes each hyperparameter. The defaults need no tuning.
+
+    Parameters
+    ----------
+    concentration, concentration_limit
+        Fix alpha, or truncate its prior. Zero holds the model to one cluster.
+    location, covariance
+        The means and covariances of the continuous covariates.
+    covariance_form
+        "full" or "diagonal". None chooses by the number of columns.
+    coefficient, noise, dispersion
+        The regression coefficients, the Gaussian noise, and the logarithm of another family's
+        precision.
+    correlated_coefficients
+        Give the coefficients Lee's full Wishart precision V, in place of a diagonal one.
+    smoothing, smoothing_scale
+        Fix the Dirichlet concentration of each categorical covariate, or set its prior mean for
+        each level.
+    count, circular
+        The reciprocals of a count covariate's relative rate and of a circular one's concentration.
+    covariate_floor, response_floor
+        Variance floors. None derives them from each column's resolution.
+    """
+
+    concentration: float | None = None
+    concentration_limit: float = 100.0
+    location: NormalPrior = NormalPrior()
+    covariance: VariancePrior = VariancePrior(degrees_range=(0.1, 30.0))
+    covariance_form: str | None = None
+    coefficient: NormalPrior = NormalPrior(spread_scale=2.0)
+    correlated_coefficients: bool = False
+    noise: VariancePrior = VariancePrior(degrees_range=(2.5, 1e4))
+    dispersion: NormalPrior = NormalPrior(mean_scale=2.0, spread_scale=0.5)
+    smoothing: float | None = None
+    smoothing_scale: float = 5.0
+    count: VariancePrior = VariancePrior(degrees_range=(1.0, 1e4))
+    circular: VariancePrior = VariancePrior(degrees_range=(1.0, 1e4))
+    covariate_floor: float | None = None
+    response_floor: float | None = None
+
+    def __post_init__(self) -> None:
+        _check_positive(self, "concentration", "covariate_floor", "response_floor", zero=True)
+        _check_positive(self, "smoothing", "smoothing_scale")
+        if not 0.01 <= self.concentration_limit <= 1e6:
+            raise ValueError("concentration_limit in the prior must lie from 0.01 to 1e6")
+        one_of("covariance_form", self.covariance_form, (None, "full", "diagonal"))
+        for field in fields(self):
+            part = type(field.default)
+            if part in (NormalPrior, VariancePrior) and type(getattr(self, field.name)) is not part:
+                raise TypeError(f"{field.name} in the prior must be an mdplm.{part.__name__}")
+
+
+def settings(name: str, part: NormalPrior | VariancePrior, **extra: Any) -> dict[str, Any]:
+    """One part of the prior, as a block of the core reads it."""
+    return {f"{name}_{key}": as_setting(value) for key, value in (asdict(part) | extra).items()}

@@ -1,0 +1,117 @@
+"""R-hat, effective sample size, and whether the chains' predictions can be trusted.
+
+The statistics are those of Vehtari et al. (2021), as in ArviZ. They are computed here because every
+fit needs them, and importing ArviZ takes longer than most fits.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from mdplm.errors import ConvergenceWarning, warn
+from mdplm.inputs.rows import Rows, spaced
+from mdplm.stacking.stack import Stack
+
+if TYPE_CHECKING:
+    from mdplm.results.base import Fit
+
+_PROBED_ROWS, _REPORTED_ROWS = 48, 3
+# At this Monte Carlo error, relative to the predictive sd, the squared error grows by about 12%.
+UNRELIABLE = 0.35
+
+
+def _halves(draws: np.ndarray) -> np.ndarray:
+    half = draws.shape[1] // 2
+    return np.vstack([draws[:, :half], draws[:, -half:]])
+
+
+def _normal_scores(draws: np.ndarray) -> np.ndarray:
+    ranks = pd.Series(draws.ravel()).rank().to_numpy().reshape(draws.shape)
+    return special.ndtri((ranks - 3 / 8) / (draws.size + 1 / 4))
+
+
+def _pooled_variance(draws: np.ndarray) -> tuple[float, float]:
+    within = draws.var(axis=1, ddof=1).mean()
+    return within, within * (1 - 1 / draws.shape[1]) + draws.mean(axis=1).var(ddof=1)
+
+
+def r_hat(draws: np.ndarray) -> float:
+    """Rank-normalized and split. NaN if there are under four draws a chain."""
+    if draws.shape[1] < 4:
+        return np.nan
+    halves = _halves(draws)
+    ratios = [1.0] if np.ptp(halves) == 0 else []
+    for values in (halves, np.abs(halves - np.median(halves))):
+        if np.ptp(values) > 0:
+            within, pooled = _pooled_variance(_normal_scores(values))
+            ratios.append(np.sqrt(pooled / within) if within > 1e-20 else np.inf)
+    return float(max(ratios))
+
+
+def effective_size(draws: np.ndarray) -> float:
+    """The bulk effective sample size, by Geyer's initial monotone sequence."""
+    if draws.shape[1] < 4:
+        return np.nan
+    if np.ptp(_halves(draws)) == 0:
+        return float(draws.size)
+    scores = _normal_scores(_halves(draws))
+    length = scores.shape[1]
+    spectrum = np.abs(np.fft.rfft(scores - scores.mean(axis=1, keepdims=True), 2 * length)) ** 2
+    covariance = np.fft.irfft(spectrum.mean(axis=0))[:length] / length
+    within, pooled = _pooled_variance(scores)
+    correlation = np.r_[1, 1 - (within - covariance[1:]) / pooled]
+    pairs = correlation[: length // 2 * 2].reshape(-1, 2).sum(axis=1)
+    time = 2 * np.maximum(np.minimum.accumulate(pairs), 0).sum() - 1
+    return float(scores.size / max(time, 1 / np.log10(scores.size)))
+
+
+def table(traces: dict[str, np.ndarray]) -> pd.DataFrame:
+    rows = [[x.mean(), x.std(), r_hat(x), effective_size(x)] for x in traces.values()]
+    return pd.DataFrame(rows, index=list(traces), columns=["mean", "sd", "r_hat", "ess"])
+
+
+def probe(stack: Stack, rows: Rows) -> tuple[dict[str, np.ndarray], float]:
+    """Traces of the prediction at a few rows, and the relative Monte Carlo error of predictions."""
+    positions = spaced(len(rows), _PROBED_ROWS)
+    rows, last = rows.take(positions), stack.layers[-1]
+    shape = last.draws.n_clusters.shape
+    if last.layout.outcome is None:
+        name = "log_density"
+        values = last.predictor(rows.ungrouped()).log_density(True).reshape(len(rows), -1).T
+        deviations = (values - values.mean(axis=0)) / np.sqrt(max(len(last.layout.features), 1))
+    else:
+        name, family = "prediction", stack.family
+        means = stack.mean_draws(rows)
+        values = family.report(means, rows.trials)
+        deviations = family.difference(values, family.report(means.mean(axis=0), rows.trials))
+        sds = stack.mixture(rows).moments[1] * family.unit
+        # Errors that are tiny beside the spread of the predictions matter to nobody.
+        unit = max(sds.max(), np.ptp(values), 1e-300)
+        typical = np.sqrt(np.mean((sds / unit) ** 2) + np.mean((values / unit).var(axis=1)) / 400)
+        deviations = deviations / unit / max(typical, 1e-12)
+    parts = deviations.reshape(*shape, -1)
+    if shape[0] == 1:  # quarters of the chain stand in for chains
+        parts = parts[0, : shape[1] // 4 * 4].reshape(4, shape[1] // 4, parts.shape[2])
+    error = (
+        np.sqrt(parts.mean(axis=1).var(axis=0, ddof=1).mean() / len(parts))
+        if parts.size
+        else np.nan
+    )
+    values = values.reshape(*shape, len(rows), -1)[..., -1]
+    reported = spaced(len(rows), _REPORTED_ROWS)
+    return {f"{name}[{positions[i]}]": values[..., i].copy() for i in reported}, float(error)
+
+
+def warn_if_unreliable(fit: "Fit") -> None:
+    """Chains on different partitions are a problem only if they predict differently."""
+    if fit.relative_error > UNRELIABLE:
+        chains = int(np.ceil(fit.schedule.chains * (2 * fit.relative_error / UNRELIABLE) ** 2))
+        warn(
+            "the chains disagree: the Monte Carlo error of a prediction is "
+            f"{fit.relative_error:.0%} "
+            f"of its predictive standard deviation. Fit again with chains={chains} and "
+            f"warmup={max(2 * fit.schedule.warmup, 250)}",
+            ConvergenceWarning,
+        )

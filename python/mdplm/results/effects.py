@@ -1,0 +1,99 @@
+"""How predictions respond to each variable. Nothing here depends on cluster labels."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from mdplm.inputs.rows import Rows
+from mdplm.inputs.scales import Scale, gross_values
+from mdplm.inputs.variables import Variable
+from mdplm.results.base import Fit, by_pieces
+from mdplm.running import in_threads
+
+MOST_ROWS = 500
+_STEP = 0.05  # of a standard deviation, on either side
+
+
+def with_values(fit: Fit, rows: Rows, j: int, values: np.ndarray | float) -> Rows:
+    """The rows with variable j set, and the columns derived from it recomputed."""
+    x = np.array(rows.x)
+    x[:, j] = values
+    return replace(rows, x=fit.schema.covariates.derive(x))
+
+
+def _changes(
+    variable: Variable, values: np.ndarray
+) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """A name, and each row's value before and after."""
+    if variable.kind == "categorical":
+        for number, level in enumerate(variable.levels[1:], start=1):
+            yield f"{variable.name}[T.{level}]", np.zeros_like(values), np.full_like(values, number)
+    elif variable.kind == "count":
+        yield variable.name, values, values + 1
+    else:
+        scale = Scale.fit(values, ~gross_values(values))
+        step = _STEP * scale.spread * (not scale.is_constant)
+        # Staying inside the observed range keeps transforms such as log defined.
+        yield (
+            variable.name,
+            np.maximum(values - step, values.min()),
+            np.minimum(values + step, values.max()),
+        )
+
+
+def marginal_effects(fit: Fit, rows: Rows, tails: list[float]) -> pd.DataFrame:
+    family, rows = fit.stack.family, rows.thinned(MOST_ROWS)
+    effects: dict[str, np.ndarray] = {}
+    for j, variable in enumerate(fit.schema.covariates.variables):
+        present = rows.take(~np.isnan(rows.x[:, j]))
+        for name, before, after in _changes(variable, present.x[:, j]) if len(present) else ():
+            low, high = in_threads(
+                [
+                    partial(fit.stack.mean_draws, with_values(fit, present, j, v))
+                    for v in (before, after)
+                ]
+            )
+            change = family.difference(
+                family.report(high, present.trials), family.report(low, present.trials)
+            )
+            step = np.ones(len(present)) if variable.kind == "categorical" else after - before
+            slopes = np.einsum("dr...,r->d...", change, 1 / np.where(step > 0, step, np.inf)) / len(
+                present
+            )
+            if slopes.ndim == 1:
+                effects[name] = slopes
+            else:
+                effects |= {
+                    f"{level}: {name}": slopes[:, c]
+                    for c, level in enumerate(family.response.levels)
+                }
+    summaries = [
+        [draws.mean(), draws.std(), *np.quantile(draws, tails)] for draws in effects.values()
+    ]
+    return pd.DataFrame(
+        summaries, pd.Index(list(effects), name="term"), ["estimate", "sd", "lower", "upper"]
+    )
+
+
+def variable_importance(fit: Fit, rows: Rows) -> pd.DataFrame:
+    family, rows = fit.stack.family, rows.thinned(2 * MOST_ROWS)
+
+    def predict(some: Rows) -> np.ndarray:
+        return family.report(by_pieces(fit.stack.mean, some), some.trials)
+
+    base, order = predict(rows), np.random.default_rng(0).permutation(len(rows))
+    total = np.linalg.norm(family.difference(base, base[order])) or np.inf
+    locating = {feature.source for feature in fit.layer.layout.features if feature.locates}
+    records = {}
+    for j, variable in enumerate(fit.schema.covariates.variables):
+        change = family.difference(predict(with_values(fit, rows, j, rows.x[order, j])), base)
+        records[variable.name] = ((np.linalg.norm(change) / total) ** 2, j in locating)
+    table = pd.DataFrame(
+        list(records.values()),
+        pd.Index(list(records), name="variable"),
+        ["importance", "locates_clusters"],
+    )
+    return table.sort_values("importance", ascending=False, kind="stable")

@@ -1,0 +1,56 @@
+"""A fit as ArviZ's data, for its plots and for LOO."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mdplm.errors import optional_import
+from mdplm.inputs.rows import Rows
+from mdplm.layer.fitted import Layer
+from mdplm.layer.sampling import MEMORY_LIMIT
+from mdplm.results.base import Results, by_pieces
+from mdplm.results.density import log_density
+
+
+def pointwise_log_likelihood(layer: Layer, rows: Rows) -> np.ndarray:
+    """log p(y | x, draw), as rows by draws."""
+    if layer.layout.outcome is None:
+        return log_density(layer, rows, by_draw=True)
+    mixture, count = layer.mixture(rows), layer.draws.count
+    draw = np.searchsorted(layer.draws.starts, mixture.components, side="right") - 1
+    # Terms are in order of row and then of draw, and every draw has some.
+    starts = np.flatnonzero(
+        np.diff(mixture.spread_out(np.arange(len(rows))) * count + draw, prepend=-1)
+    )
+    weights = mixture.weights / np.repeat(
+        np.add.reduceat(mixture.weights, starts), np.diff(starts, append=len(draw))
+    )
+    by_draw = replace(mixture, starts=np.r_[starts, len(draw)], weights=weights)
+    return by_draw.logpdf(np.repeat(rows.y, count)).reshape(len(rows), count) - np.log(
+        layer.outcome.family.unit
+    )
+
+
+def to_arviz(results: Results) -> Any:
+    arviz = optional_import("arviz", "to_arviz() needs", "arviz")
+    fit, rows = results._fit, results._focus_rows
+    layer = fit.layer
+    if 8 * len(rows) * layer.draws.count > MEMORY_LIMIT:
+        raise ValueError(
+            "the pointwise log likelihood would not fit in memory: lower draws= or chains="
+        )
+    pointwise = by_pieces(lambda piece: pointwise_log_likelihood(layer, piece), rows, 256)
+    name = fit.schema.response or "x"
+    traces = results.traces
+    groups = {
+        # ArviZ keeps the name log_likelihood for the pointwise values.
+        "posterior": {"joint_log_likelihood": traces.pop("log_likelihood"), **traces},
+        "log_likelihood": {name: pointwise.T.reshape(*layer.draws.n_clusters.shape, len(rows))},
+    }
+    if fit.schema.family is not None:
+        family = fit.schema.family
+        groups["observed_data"] = {name: rows.y if family.is_discrete else family.decode(rows.y)}
+    if arviz.__version__.startswith("0."):
+        return arviz.from_dict(**groups, dims={name: ["row"]})
+    return arviz.from_dict(groups, dims={name: ["row"]})

@@ -1,0 +1,74 @@
+"""The results of an MDPLM: a regression's, with its layers and the search that chose them."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from mdplm.results.base import plots
+from mdplm.results.regression import RegressionResults
+from mdplm.stacking.search import Findings
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class MDPLMResults(RegressionResults):
+    """Predictions come from the whole stack. Clusters and coefficients describe layer 0."""
+
+    @property
+    def _findings(self) -> Findings:
+        assert self._fit.findings is not None
+        return self._fit.findings
+
+    @property
+    def layer(self) -> int:
+        """The layer of prediction. Layer 0 is the plain model."""
+        return len(self._fit.stack.extensions)
+
+    @property
+    def noise_rates(self) -> list[float]:
+        """The chosen rate for each layer above 0."""
+        return [extension.noise_rate for extension in self._fit.stack.extensions]
+
+    @property
+    def path(self) -> pd.DataFrame:
+        """Errors by layer, averaged over the folds.
+
+        A last layer that was rejected has kept=False.
+        """
+        return pd.DataFrame(self._findings.path).rename_axis("layer")
+
+    @property
+    def rate_trials(self) -> pd.DataFrame:
+        """The score of each noise rate at each layer: E[cMSE] if published, else validation
+        loss.
+        """
+        return pd.DataFrame(self._findings.trials, columns=["layer", "noise_rate", "score"])
+
+    @cached_property
+    def layers(self) -> list[RegressionResults]:
+        """Each layer's own results: its clusters, and the prediction of the stack up to it."""
+        fit = self._fit
+        return [
+            RegressionResults(
+                replace(
+                    fit,
+                    model=f"{fit.model} layer {k}",
+                    stack=fit.stack.through(k),
+                    focus=k,
+                    findings=None,
+                    probes={},
+                )
+            )
+            for k in range(self.layer + 1)
+        ]
+
+    def plot_path(self, ax: "Axes | None" = None) -> "Axes":
+        """Training, validation and combined errors by layer."""
+        return plots("search").path(self, ax)
+
+    def plot_noise_rates(self, ax: "Axes | None" = None) -> "Axes":
+        """The score of each noise rate, for each layer tried."""
+        return plots("search").noise_rates(self, ax)

@@ -1,0 +1,139 @@
+"""The results of a regression: predictions, coefficients and effects."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mdplm.errors import interval_tails, whole_number
+from mdplm.results import effects
+from mdplm.results.base import Results, by_pieces, plots
+from mdplm.results.distribution import PredictiveDistribution
+from mdplm.stacking.stack import Stack
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class RegressionResults(Results):
+    """A fitted DPLM or DPGLM.
+
+    Methods that take ``data`` use the training rows without it. They also take ``groups``,
+    ``offset``, ``exposure`` and ``trials``, which are needed where the model got those as arrays.
+    """
+
+    @property
+    def family(self) -> str:
+        return self._fit.stack.family.name
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels of a categorical response, in order."""
+        return list(self._fit.stack.family.response.levels)
+
+    def _stack(self, layer: int | None) -> Stack:
+        stack = self._fit.stack
+        return (
+            stack
+            if layer is None
+            else stack.through(whole_number("layer", layer, 0, len(stack.extensions)))
+        )
+
+    def predict(self, data: Any = None, *, layer: int | None = None, **roles: Any) -> Any:
+        """E[y | x], as a Series on the data's index.
+
+        For a binary response this is the probability of the second level; with ``trials``, the
+        expected number of successes; for classes, a DataFrame with a column for each; for angles,
+        the circular mean. ``layer`` stops an MDPLM at an earlier layer.
+        """
+        stack = self._stack(layer)
+        rows, index = self._read(data, roles)
+        return stack.family.label(
+            stack.family.report(by_pieces(stack.mean, rows), rows.trials), index
+        )
+
+    def predict_distribution(
+        self, data: Any = None, *, layer: int | None = None, **roles: Any
+    ) -> PredictiveDistribution:
+        """The whole conditional distribution of the response, row by row."""
+        return PredictiveDistribution(self._stack(layer), *self._read(data, roles))
+
+    def credible_band(
+        self, data: Any = None, level: float = 0.9, *, layer: int | None = None, **roles: Any
+    ) -> tuple[Any, Any]:
+        """The lower and upper ends of a pointwise credible interval for E[y | x]."""
+        stack, tails = self._stack(layer), interval_tails(level)
+        rows, index = self._read(data, roles)
+        lower, upper = by_pieces(lambda piece: stack.mean_band(piece, tails), rows, 1024, axis=1)
+        return stack.family.label(lower, index), stack.family.label(upper, index)
+
+    @cached_property
+    def _fitted(self) -> Any:
+        return self.predict()
+
+    @property
+    def fittedvalues(self) -> Any:
+        return self._fitted.copy()
+
+    @property
+    def resid(self) -> Any:
+        """The response less ``fittedvalues``.
+
+        Classes count as indicators, and angles are wrapped.
+        """
+        family, training = self._fit.stack.family, self._fit.kept_training()
+        errors = family.difference(family.observed(training.rows), self._fitted.to_numpy())
+        return family.label(errors, training.index)
+
+    @property
+    def params(self) -> pd.DataFrame:
+        """The posterior median of each coefficient, with a row for each cluster of
+        ``partition()``.
+        """
+        medians = {
+            term: np.median(draws, axis=0) for term, draws in self._clusters.coefficients.items()
+        }
+        return pd.DataFrame(medians).rename_axis("cluster")
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Credible intervals for ``params``, by cluster and term, with their ends in columns 0
+        and 1.
+        """
+        if not 0 < alpha < 1:
+            raise ValueError(f"alpha must lie between 0 and 1, not {alpha!r}")
+        table = self.components(1 - alpha).query("quantity == 'coefficient'")
+        return table.set_index(["cluster", "term"])[["lower", "upper"]].set_axis([0, 1], axis=1)
+
+    def marginal_effects(self, data: Any = None, level: float = 0.9, **roles: Any) -> pd.DataFrame:
+        """The average slope of E[y | x] in each variable, or its change from the first level.
+
+        Up to 500 rows are averaged over.
+        """
+        return effects.marginal_effects(
+            self._fit, self._read(data, roles)[0], interval_tails(level)
+        )
+
+    def variable_importance(self, data: Any = None, **roles: Any) -> pd.DataFrame:
+        """How much shuffling each variable changes the predictions, as a share of their
+        variance.
+        """
+        return effects.variable_importance(self._fit, self._read(data, roles)[0])
+
+    def plot_fit(
+        self, x: str | None = None, level: float = 0.9, ax: "Axes | None" = None
+    ) -> "Axes":
+        """The mean along one variable, with credible and predictive bands; others stay typical."""
+        return plots("predictions").fit(self, x, level, ax)
+
+    def plot_density(self, data: Any = None, ax: "Axes | None" = None, **roles: Any) -> "Axes":
+        """The conditional density of the response, for up to eight rows."""
+        return plots("predictions").density(self, data, roles, ax)
+
+    def plot_observed(self, data: Any = None, ax: "Axes | None" = None, **roles: Any) -> "Axes":
+        """Observed against predicted responses."""
+        return plots("predictions").observed(self, data, roles, ax)
+
+    def plot_calibration(self, data: Any = None, ax: "Axes | None" = None, **roles: Any) -> "Axes":
+        """Observed against stated coverage or, for classes, frequency against probability."""
+        return plots("predictions").calibration(self, data, roles, ax)

@@ -1,0 +1,233 @@
+"""A fit's report, in the manner of statsmodels, as text, HTML or LaTeX."""
+
+import re
+import textwrap
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mdplm.layer.features import Continuous
+from mdplm.results.base import Fit, Results
+from mdplm.results.diagnostics import UNRELIABLE
+
+_MOST_CLUSTERS, _MOST_TERMS = 4, 12
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+
+
+def _latex(text: Any) -> str:
+    return re.sub(r"[\\~^<>|\[\]*&%$#_{}]", lambda m: _LATEX.get(m[0], "\\" + m[0]), str(text))
+
+
+def number(value: float) -> str:
+    if np.isnan(value):
+        return ""
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e6 else f"{value:.3g}"
+
+
+@dataclass
+class Summary:
+    """``tables`` maps each heading to a DataFrame of text.
+
+    statsmodels' own summary class is not used, since it leaves column names unescaped in HTML.
+    """
+
+    title: str
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def _grids(self) -> list[tuple[str, list[list[str]]]]:
+        """Each table as rows of cells. One with no heading has no header row either."""
+        return [
+            (
+                heading,
+                [[heading, *map(str, table.columns)]] * bool(heading)
+                + [[str(label), *cells] for label, *cells in table.itertuples()],
+            )
+            for heading, table in self.tables.items()
+        ]
+
+    def as_text(self) -> str:
+        blocks = []
+        for heading, grid in self._grids():
+            widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+            justify = str.rjust if heading else str.ljust
+            blocks.append(
+                [
+                    "  ".join(
+                        [row[0].ljust(widths[0]), *map(justify, row[1:], widths[1:])]
+                    ).rstrip()
+                    for row in grid
+                ]
+            )
+        width = max(len(self.title), *(len(line) for block in blocks for line in block))
+        lines = [self.title.center(width).rstrip(), "=" * width]
+        for block in blocks:
+            lines += [*block, "-" * width]
+        lines[-1] = "=" * width
+        return "\n".join(
+            lines + [line for note in self.notes for line in textwrap.wrap(note, max(width, 60))]
+        )
+
+    def as_html(self) -> str:
+        parts = [f"<h4>{escape(self.title)}</h4>"]
+        for heading, grid in self._grids():
+            tags = ["th" if heading else "td"] + ["td"] * (len(grid) - 1)
+            rows = (
+                "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
+                for tag, row in zip(tags, grid, strict=True)
+            )
+            parts.append(
+                '<table class="simpletable">'
+                + "".join(f"<tr>{row}</tr>" for row in rows)
+                + "</table>"
+            )
+        return "\n".join(parts + [f"<p>{escape(note)}</p>" for note in self.notes])
+
+    def as_latex(self) -> str:
+        parts = [r"\begin{center}", rf"\textbf{{{_latex(self.title)}}}\par\medskip"]
+        for heading, grid in self._grids():
+            rows = [" & ".join(map(_latex, row)) + r" \\" for row in grid]
+            rows[1:1] = [r"\hline"] * bool(heading)
+            columns = "l" + ("r" if heading else "l") * (len(grid[0]) - 1)
+            parts += [
+                rf"\begin{{tabular}}{{{columns}}}",
+                r"\hline",
+                *rows,
+                r"\hline",
+                r"\end{tabular}\par\medskip",
+            ]
+        return "\n".join([*parts, r"\end{center}", *map(_latex, self.notes)])
+
+    __str__ = __repr__ = as_text
+    _repr_html_ = as_html
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+
+
+def _overview(results: Results) -> pd.DataFrame:
+    fit, counts = results._fit, results.n_clusters
+    schema, (low, high) = fit.schema, np.quantile(counts, [0.05, 0.95], method="nearest")
+    facts: dict[str, str] = {}
+    if schema.family is not None:
+        facts |= {"Response": schema.response, "Family": schema.family.name}
+        if schema.family.name == "binomial" and schema.family.response.levels:
+            facts["Success"] = str(schema.family.response.levels[1])
+    facts["Rows used"] = str(fit.n_rows)
+    if fit.n_dropped:
+        facts["Rows left out"] = (
+            f"{fit.n_dropped} ({'missing response' if schema.family else 'empty'})"
+        )
+    if schema.group_levels:
+        facts["Groups"] = str(len(schema.group_levels))
+    facts["Clusters"] = f"mean {counts.mean():.1f}, 90% interval {low} to {high}"
+    facts["Chains"] = (
+        f"{counts.shape[0]} of {counts.shape[1]} draws, after {fit.schedule.warmup} warm-up sweeps"
+    )
+    if fit.findings is not None:
+        facts["Procedure"] = "published" if fit.findings.is_published else "default"
+        facts["Layer of prediction"] = str(len(fit.stack.extensions))
+    return pd.DataFrame({"": facts}).rename(index="{}:".format)
+
+
+def _layers(fit: Fit) -> pd.DataFrame:
+    assert fit.findings is not None
+    path = pd.DataFrame(fit.findings.path)
+    table = path.drop(columns=["kept", "train_MAE", "train_MARE"]).map(number)
+    return table.rename(columns=lambda name: name.replace("_", " ")).assign(
+        kept=np.where(path["kept"], "yes", "no")
+    )
+
+
+def _cluster_tables(results: Results, summary: Summary) -> None:
+    table = results.components()
+    sizes = table.groupby("cluster")["size"].first()
+    table = table[table["cluster"] < _MOST_CLUSTERS]
+    bounds = " [" + table["lower"].map(number) + ", " + table["upper"].map(number) + "]"
+    text = table["estimate"].map(number) + bounds.where(table["quantity"] != "location", "")
+    columns = [f"cluster {k}" for k in sizes.index[:_MOST_CLUSTERS]]
+    for heading, quantities in {
+        "Location": ["location"],
+        "Coefficients [90%]": ["coefficient", "noise"],
+    }.items():
+        part = table[table["quantity"].isin(quantities)]
+        terms = part["term"][part["cluster"] == 0].where(
+            part["quantity"] != "noise", "noise " + part["term"]
+        )
+        cells = pd.DataFrame(
+            text[part.index].to_numpy().reshape(len(columns), -1).T, list(terms), columns
+        )
+        if len(cells) > _MOST_TERMS + 1:
+            hidden = pd.DataFrame("", [f"({len(cells) - _MOST_TERMS} more)"], columns)
+            cells = pd.concat([cells.iloc[: _MOST_TERMS - 1], hidden, cells.iloc[-1:]])
+        if heading == "Location":
+            shares = [[f"{size} ({size / sizes.sum():.0%})" for size in sizes[:_MOST_CLUSTERS]]]
+            cells = pd.concat([pd.DataFrame(shares, ["rows"], columns), cells])
+        if len(cells):
+            summary.tables["Size and location" if heading == "Location" else heading] = cells
+    if len(sizes) > _MOST_CLUSTERS:
+        rest = sizes[_MOST_CLUSTERS:]
+        summary.notes.append(
+            f"{len(rest)} smaller clusters hold the other {rest.sum()} rows: see components()."
+        )
+
+
+def _notes(fit: Fit) -> list[str]:
+    layout = fit.layer.layout
+    bent = [
+        f.column.variable.name
+        for f in layout.features
+        if isinstance(f, Continuous) and f.scale.bend
+    ]
+    quiet = [
+        f.column.variable.name
+        for f, is_quiet in zip(layout.features, layout.quiet, strict=True)
+        if is_quiet
+    ]
+    notes = []
+    if fit.findings is not None:
+        notes.append("Clusters and coefficients describe layer 0.")
+    if bent:
+        notes.append(f"Transformed, with slopes averaged in their own units: {_listed(bent)}.")
+    if quiet:
+        notes.append(f"No sign of mattering, so not used to locate clusters: {_listed(quiet)}.")
+    if layout.outcome is not None and layout.outcome.n_gross:
+        notes.append(f"{layout.outcome.n_gross} gross outliers of the response were pulled in.")
+    if not np.isnan(fit.relative_error):
+        verdict = (
+            "too large: use more chains"
+            if fit.relative_error > UNRELIABLE
+            else "small enough, even if R-hat shows that chains found different partitions"
+        )
+        notes.append(
+            f"The Monte Carlo error of a prediction is {fit.relative_error:.0%} of its predictive "
+            f"sd. That is {verdict}."
+        )
+    return notes
+
+
+def summarize(results: Results) -> Summary:
+    fit = results._fit
+    summary = Summary(f"{fit.model} results", {"": _overview(results)})
+    if fit.findings is not None and fit.findings.path:
+        summary.tables["Layer"] = _layers(fit)
+    if fit.training is not None:
+        _cluster_tables(results, summary)
+    diagnostics = results.diagnostics.rename(columns={"r_hat": "R-hat", "ess": "ESS"})
+    summary.tables["Diagnostics"] = diagnostics.map(number)
+    summary.notes += _notes(fit)
+    return summary

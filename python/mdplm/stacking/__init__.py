@@ -1,0 +1,1 @@
+"""Layers stacked into a multilevel model, and the search for their depth and noise rates."""

@@ -1,0 +1,80 @@
+"""Training and validation sets. Each is made of whole units: rows, or groups."""
+
+from typing import Any
+
+import numpy as np
+
+from mdplm.errors import whole_number
+from mdplm.inputs.rows import Rows
+from mdplm.layer.fitted import Layer
+
+Split = tuple[np.ndarray, np.ndarray]
+FEWEST_UNITS = 4
+_ENOUGH_VALIDATION_ROWS = 4000
+_PUBLISHED_SETS = 10
+
+
+def _splits(validation_units: list[np.ndarray], unit_of_row: np.ndarray) -> list[Split]:
+    masks = [np.isin(unit_of_row, units) for units in validation_units]
+    return [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks]
+
+
+def published_splits(layer: Layer, rows: Rows, rng: np.random.Generator) -> list[Split]:
+    """Up to ten disjoint random sets of n / (2 E[K]) units (Lee's 3.5.15)."""
+    n = layer.draws.labels.shape[1]
+    if n < FEWEST_UNITS:
+        return []
+    size = int(np.ceil(n / (2 * layer.draws.n_clusters.mean())))
+    count = min(_PUBLISHED_SETS, n // size)
+    return _splits(
+        list(rng.permutation(n)[: count * size].reshape(count, size)), layer.unit_of_rows(rows)
+    )
+
+
+def stratified_splits(
+    layer: Layer, rows: Rows, rng: np.random.Generator, folds: int | None
+) -> list[Split]:
+    """Folds that share out each cluster of one draw, and each class (Lee's 6.4)."""
+    clusters = layer.draws.labels[-1]
+    n = len(clusters)
+    if folds is None and n < FEWEST_UNITS:
+        return []
+    keys = [rng.random(n), clusters]
+    if layer.outcome.family.name in ("binomial", "multinomial") and rows.group is None:
+        keys.append(rows.y)
+    order = np.lexsort(keys)
+    count = folds or min(n, 10 if len(rows) <= 300 else 6)
+    needed = folds or min(count, 2 * int(np.ceil(_ENOUGH_VALIDATION_ROWS * count / len(rows) / 2)))
+    return _splits([order[fold::count] for fold in range(needed)], layer.unit_of_rows(rows))
+
+
+def user_splits(cv: Any, rows: Rows, used: np.ndarray) -> list[Split] | int | None:
+    """A splitter's or a list's splits, whose positions count the rows without a response too."""
+    if cv is None:
+        return None
+    if hasattr(cv, "split") and not isinstance(cv, str):
+        place = np.maximum(np.cumsum(used) - 1, 0)
+        cv = cv.split(
+            rows.x[place], rows.y[place], None if rows.group is None else rows.group[place]
+        )
+    elif np.isscalar(cv):
+        return whole_number("cv", cv, 2)
+    position = np.where(used, np.cumsum(used) - 1, -1)
+    splits = []
+    for pair in cv:
+        try:
+            training, validation = (position[np.asarray(part)] for part in pair)
+        except (IndexError, TypeError, ValueError):
+            raise ValueError(
+                "cv must give pairs of training and validation row positions"
+            ) from None
+        training, validation = training[training >= 0], validation[validation >= 0]
+        if np.isin(validation, training).any():
+            raise ValueError("cv puts a row in both the training and the validation set")
+        if rows.group is not None and np.isin(rows.group[validation], rows.group[training]).any():
+            raise ValueError("cv divides a group between training and validation; try GroupKFold")
+        if len(training) and len(validation):
+            splits.append((training, validation))
+    if not splits:
+        raise ValueError("cv gives no split with both training and validation rows")
+    return splits

@@ -1,0 +1,85 @@
+"""Ridge fits on overlapping patches of rows, which keep the cost linear in their number."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mdplm._native import core
+from mdplm.running import Monitor
+
+PATCH_ROWS = 1500
+_OWN_ROWS = 1000
+
+
+@dataclass
+class Patch:
+    points: np.ndarray
+    heights: np.ndarray
+
+    def predict(self, queries: np.ndarray) -> np.ndarray:
+        return core.predict_ridge(queries, self.points, self.heights)
+
+
+@dataclass
+class Cut:
+    column: int
+    threshold: float
+    below: "Cut | Patch"
+    above: "Cut | Patch"
+
+    def predict(self, queries: np.ndarray) -> np.ndarray:
+        is_below = queries[:, self.column] <= self.threshold
+        if is_below.all() or not is_below.any():
+            return (self.below if is_below.any() else self.above).predict(queries)
+        below = self.below.predict(queries[is_below])
+        result = np.empty((len(queries), below.shape[1]))
+        result[is_below], result[~is_below] = below, self.above.predict(queries[~is_below])
+        return result
+
+
+def _cuts(points: np.ndarray) -> Iterator[tuple[int, float]]:
+    """Cuts at the median, of the widest column first."""
+    for column in np.argsort(-points.std(axis=0)):
+        values = points[:, column]
+        median, top = np.median(values), values.max()
+        if values.min() < top:
+            lower = values[values <= median].max() if median < top else values[values < top].max()
+            yield int(column), float(lower + values[values > lower].min()) / 2
+
+
+def fit_patches(
+    points: np.ndarray, targets: np.ndarray, noise: np.ndarray, monitor: Monitor
+) -> tuple[Cut | Patch, np.ndarray]:
+    """The fit, and its value at each point without that point."""
+    left_out = np.empty_like(targets)
+
+    def nearest(own: np.ndarray, around: np.ndarray, count: int) -> np.ndarray:
+        """The rows of ``around`` nearest to the box that holds ``own``, which come first."""
+        if len(around) <= count:
+            return around
+        near = points[around]
+        outside = np.maximum(points[own].min(axis=0) - near, near - points[own].max(axis=0))
+        distances = np.sum(np.maximum(outside, 0) ** 2, axis=1) - np.isin(around, own)
+        return np.sort(around[np.argsort(distances, kind="stable")[:count]])
+
+    def grow(own: np.ndarray, around: np.ndarray) -> Cut | Patch:
+        monitor.advance()
+        if len(around) > PATCH_ROWS and len(own) > _OWN_ROWS:
+            around = nearest(own, around, 2 * len(own))
+            for column, threshold in _cuts(points[own]):
+                is_below = points[own, column] <= threshold
+                return Cut(
+                    column, threshold, grow(own[is_below], around), grow(own[~is_below], around)
+                )
+        used = nearest(own, around, PATCH_ROWS)
+        heights, fitted = core.fit_ridge(points[used], targets[used], noise[used])
+        patch = Patch(points[used], heights)
+        unused = own[~np.isin(own, used)]
+        left_out[unused] = patch.predict(points[unused])
+        is_own = np.isin(used, own)
+        left_out[used[is_own]] = fitted[is_own]
+        return patch
+
+    everything = np.arange(len(points))
+    return grow(everything, everything), left_out

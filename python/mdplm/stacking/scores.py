@@ -1,0 +1,36 @@
+"""Lee's error measures."""
+
+import numpy as np
+from scipy import special
+
+from mdplm.families import Family
+from mdplm.inputs.rows import Rows
+
+
+def combined_mse(training: float, validation: float) -> float:
+    """cMSE (Lee's 3.5.1): a mean of the two errors that leans towards the larger."""
+    if min(training, validation) == 0:
+        return max(training, validation)
+    share = training / (training + validation)
+    on_training, on_validation = special.entr(1 - share), special.entr(share)
+    if on_training == 0 or on_validation == 0:
+        return max(training, validation)
+    return float(
+        (on_training * training + on_validation * validation) / (on_training + on_validation)
+    )
+
+
+def error_measures(errors: np.ndarray, observed: np.ndarray) -> dict[str, float]:
+    """MARE is Lee's: each error relative to the larger of the response and its prediction."""
+    size = np.maximum(np.abs(observed), np.abs(observed - errors))
+    relative = np.abs(errors) / np.where(size > 0, size, 1)
+    with np.errstate(over="ignore"):
+        return {
+            "MSE": float(np.sum(errors**2) / len(errors)),
+            "MAE": float(np.sum(np.abs(errors)) / len(errors)),
+            "MARE": float(np.mean(relative)),
+        }
+
+
+def errors_of(family: Family, rows: Rows, mean: np.ndarray) -> dict[str, float]:
+    return error_measures(family.residuals(rows, mean), family.observed(rows))

@@ -1,0 +1,214 @@
+"""Lee's Procedure 1: add layers greedily while cross-validation approves (docs/model.md)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mdplm.families import Gaussian
+from mdplm.inputs.rows import Rows
+from mdplm.layer.layout import Recipe
+from mdplm.layer.outcome import stray_responses
+from mdplm.layer.sampling import Schedule, child_seed
+from mdplm.running import Runner
+from mdplm.stacking.climb import STRETCHES, Climb, Overfit
+from mdplm.stacking.folds import Split
+from mdplm.stacking.scores import combined_mse, errors_of
+
+RATES = [round(0.01 * step, 2) for step in range(1, 11)]
+# A layer must lower the validation loss by this many standard errors, and by this much.
+_STANDARD_ERRORS, _LEAST_GAIN = 1.0, 0.005
+
+
+@dataclass(frozen=True)
+class Plan:
+    is_published: bool
+    layers: int | None
+    max_layers: int
+    rates: list[float]
+
+
+@dataclass
+class Findings:
+    """``path`` has a record for each layer fitted, and ``trials`` for each rate tried."""
+
+    rates: list[float] = field(default_factory=list)
+    stretches: list[float] = field(default_factory=list)
+    path: list[dict[str, Any]] = field(default_factory=list)
+    trials: list[dict[str, Any]] = field(default_factory=list)
+    validation_sizes: list[int] = field(default_factory=list)
+    is_published: bool = False
+
+
+@dataclass
+class Scored:
+    climb: Climb
+    errors: dict[str, float]
+    losses: np.ndarray
+    coverage: np.ndarray | None
+
+
+def _score(fit: Callable[[], Climb]) -> Scored:
+    climb = fit()
+    training, validation = (errors_of(climb.family, part.given, part.mean) for part in climb.parts)
+    errors = {f"train_{name}": value for name, value in training.items()}
+    errors |= {f"valid_{name}": value for name, value in validation.items()}
+    errors["cMSE"] = combined_mse(training["MSE"], validation["MSE"])
+    losses, is_gaussian = climb.losses(), isinstance(climb.family, Gaussian)
+    if not is_gaussian:
+        errors["valid_log_loss"] = float(losses.mean())
+    return Scored(climb, errors, losses, climb.coverage() if is_gaussian else None)
+
+
+def _overfit(climb: Climb, plan: Plan, runner: Runner) -> tuple[Overfit, np.ndarray]:
+    """Also the quick losses at a rate of zero, and then at each rate."""
+    overfit = climb.overfit(plan.is_published, runner.monitor)
+    return overfit, np.array([climb.overfit_losses(overfit, rate) for rate in [0, *plan.rates]])
+
+
+def _average(folds: list[Scored]) -> dict[str, float]:
+    return {name: float(np.mean([fold.errors[name] for fold in folds])) for name in folds[0].errors}
+
+
+def _stretch(folds: list[Scored]) -> float:
+    """The least change of the noise that brings out-of-fold coverage near 90%."""
+    if not folds or folds[0].coverage is None:
+        return 1.0
+    covered = np.hstack([np.asarray(fold.coverage) for fold in folds])
+    miss = np.abs(covered.mean(axis=1) - 0.9)
+    allowed = miss <= max(miss.min(), 0.3 / np.sqrt(covered.shape[1]))
+    return float(min(STRETCHES[allowed], key=lambda stretch: abs(np.log(stretch))))
+
+
+class Search:
+    def __init__(
+        self,
+        recipe: Recipe,
+        rows: Rows,
+        splits: list[Split],
+        plan: Plan,
+        schedule: Schedule,
+        seed: np.random.SeedSequence,
+        runner: Runner,
+    ) -> None:
+        self.recipe, self.rows, self.splits, self.plan = recipe, rows, splits, plan
+        self.seed, self.runner = seed, runner
+        # Chains only have to rank the candidates.
+        self.schedule = replace(
+            schedule,
+            chains=min(schedule.chains, 4),
+            warmup=min(schedule.warmup, 100),
+            draws=min(schedule.draws, 12),
+            thin=2,
+        )
+        self.is_gaussian = isinstance(recipe.family, Gaussian)
+        validated = np.concatenate([validation for _, validation in splits] or [np.zeros(0, int)])
+        # A gross outlier's error would drown every comparison.
+        self.is_judged = ~stray_responses(rows.y, rows.x)[validated]
+        self.units = (np.arange(len(rows)) if rows.group is None else rows.group)[validated][
+            self.is_judged
+        ]
+        self.findings = Findings(validation_sizes=[len(validation) for _, validation in splits])
+
+    def run(self) -> Findings:
+        if not self.splits:
+            return Findings(stretches=[1.0])
+        starts = [
+            partial(
+                Climb.start,
+                self.recipe,
+                [self.rows.take(part) for part in split],
+                self.schedule,
+                child_seed(self.seed, 0, number),
+                self.runner.inline(),
+            )
+            for number, split in enumerate(self.splits)
+        ]
+        folds = self._fit("validating layer 0", starts)
+        self._record(folds, np.nan, is_kept=True)
+        while len(self.findings.rates) < (
+            self.plan.max_layers if self.plan.layers is None else self.plan.layers
+        ):
+            rate, candidate = self._best_next_layer(folds)
+            if not candidate:
+                break
+            is_kept = self.plan.layers is not None or self._is_better(candidate, folds)
+            self._record(candidate, rate, is_kept)
+            if not is_kept:
+                break
+            self.findings.rates.append(rate)
+            folds = candidate
+        return self.findings
+
+    def _fit(self, description: str, fits: list[Any]) -> list[Scored]:
+        with self.runner.monitor.stage(description, len(fits) * self.schedule.sweeps):
+            return self.runner.map(partial(_score, fit) for fit in fits)
+
+    def _record(self, folds: list[Scored], rate: float, is_kept: bool) -> None:
+        self.findings.path.append({"noise_rate": rate, **_average(folds), "kept": is_kept})
+        if is_kept:
+            self.findings.stretches.append(_stretch(folds))
+
+    def _note_trial(self, rate: float, score: float) -> None:
+        self.findings.trials.append(
+            {"layer": len(self.findings.path), "noise_rate": rate, "score": score}
+        )
+
+    def _best_next_layer(self, folds: list[Scored]) -> tuple[float, list[Scored]]:
+        """No folds come back if no rate is worth fitting."""
+        depth, rates = len(self.findings.path), self.plan.rates
+        overfits = self.runner.map(
+            partial(_overfit, fold.climb, self.plan, self.runner.inline()) for fold in folds
+        )
+        if not self.plan.is_published:
+            plain, *quick = np.hstack([losses for _, losses in overfits])
+            scores = [float(losses[self.is_judged].mean()) for losses in quick]
+            for rate, score in zip(rates, scores, strict=True):
+                self._note_trial(rate, score)
+            best = int(np.argmin(scores))
+            if self.plan.layers is None and not self._gains(quick[best], plain):
+                return rates[best], []
+            rates = [rates[best]]
+        chosen: tuple[float, list[Scored]] = (np.nan, [])
+        for rate in rates:
+            fits = [
+                partial(
+                    fold.climb.next_layer,
+                    overfit,
+                    rate,
+                    self.schedule,
+                    child_seed(self.seed, depth, number),
+                    self.runner.inline(),
+                )
+                for number, (fold, (overfit, _)) in enumerate(zip(folds, overfits, strict=True))
+            ]
+            candidate = self._fit(f"validating layer {depth}, noise rate {rate:g}", fits)
+            if self.plan.is_published:
+                self._note_trial(rate, _average(candidate)["cMSE"])
+            if not chosen[1] or _average(candidate)["cMSE"] < _average(chosen[1])["cMSE"]:
+                chosen = (rate, candidate)
+        return chosen
+
+    def _is_better(self, candidate: list[Scored], current: list[Scored]) -> bool:
+        lowers_cmse = _average(candidate)["cMSE"] < _average(current)["cMSE"]
+        if self.plan.is_published:
+            return lowers_cmse
+        new, old = (
+            np.concatenate([fold.losses for fold in folds]) for folds in (candidate, current)
+        )
+        return self._gains(new, old) and (
+            lowers_cmse or not self.is_gaussian or not self.is_judged.all()
+        )
+
+    def _gains(self, new: np.ndarray, old: np.ndarray) -> bool:
+        """Gains are shares of the squared error, or their like: twice the change in log score."""
+        new, old = new[self.is_judged], old[self.is_judged]
+        unit = old.mean() if self.is_gaussian else 0.5
+        if not unit > 0:
+            return False
+        place = np.unique(self.units, return_inverse=True)[1]
+        gains = np.bincount(place, (old - new) / unit)
+        noise = _STANDARD_ERRORS * gains.std() * np.sqrt(len(gains))
+        return bool(gains.sum() > max(noise, _LEAST_GAIN * len(old)))

@@ -1,0 +1,124 @@
+"""Layers joined by covariate extensions, and the passage of rows through them."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mdplm.families import Family
+from mdplm.inputs.rows import Column, Rows
+from mdplm.inputs.variables import Variable
+from mdplm.layer.fitted import Layer
+from mdplm.layer.mixture import Mixture
+from mdplm.stacking.centred import CentredClusters
+from mdplm.stacking.ridge import RidgeClusters
+
+REFERENCE_RATE = 0.02
+FULL_RATE = 0.1
+_ARCTANGENT_OFFSET = 2.0  # Lee's c1
+MODE = ["level"]
+
+
+def double_arctangent(d: np.ndarray) -> np.ndarray:
+    """Lee's 3.3.2 with c2 = 1: near -1, 0 or 1 for an over-, well- or under-estimated row."""
+    return (np.arctan(d - _ARCTANGENT_OFFSET) + np.arctan(d + _ARCTANGENT_OFFSET)) / np.pi
+
+
+@dataclass
+class Reached:
+    """Some rows at one layer: as given, as that layer sees them, and its population mean."""
+
+    given: Rows
+    seen: Rows
+    mean: np.ndarray
+
+    @classmethod
+    def at(cls, layer: Layer, given: Rows, seen: Rows) -> "Reached":
+        return cls(given, seen, layer.mean(seen.ungrouped()))
+
+
+@dataclass
+class Extension:
+    """What leads from one layer to the next. ``spread`` is that of d on the training rows."""
+
+    direction: CentredClusters | RidgeClusters
+    spread: np.ndarray
+    noise_rate: float = FULL_RATE
+
+    @property
+    def is_published(self) -> bool:
+        return isinstance(self.direction, CentredClusters)
+
+    def columns(self, columns: list[Column]) -> list[Column]:
+        """By default x_e only locates clusters: a regression on it could recover a row's own
+        response from the way that d leaves that row out."""
+        suffixes = [f"[{j + 1}]" for j in range(len(self.spread))] if len(self.spread) > 1 else [""]
+        variables = [Variable(f"x_e{suffix}", "", "continuous") for suffix in suffixes]
+        return columns + [
+            Column(variable, MODE[0] != "none" or self.is_published, self.is_published)
+            for variable in variables
+        ]
+
+    def values(self, layer: Layer, reached: Reached) -> np.ndarray:
+        return self.direction.at(
+            layer, reached.seen if self.is_published else reached.given, reached.mean
+        )
+
+    def offset(self, family: Family, reached: Reached, d: np.ndarray) -> np.ndarray:
+        """Lee's next layer corrects the plain model; the default one corrects the overfit model."""
+        step = 0 if self.is_published else min(self.noise_rate / FULL_RATE, 1)
+        return family.link(reached.mean) + step * d
+
+    def apply(self, family: Family, reached: Reached, d: np.ndarray) -> Rows:
+        extension = double_arctangent(d / self.spread * (self.noise_rate / REFERENCE_RATE))
+        offset = self.offset(family, reached, d)
+        if MODE[0] == "level" and not self.is_published:
+            extension = offset - reached.given.offset
+        return replace(reached.given, x=np.hstack([reached.given.x, extension]), offset=offset)
+
+
+@dataclass
+class Stack:
+    """``stretches`` calibrate each layer's noise, for a Gaussian response."""
+
+    layers: list[Layer]
+    extensions: list[Extension] = field(default_factory=list)
+    stretches: list[float] = field(default_factory=lambda: [1.0])
+
+    @property
+    def family(self) -> Family:
+        return self.layers[0].outcome.family
+
+    def through(self, layer: int) -> "Stack":
+        return Stack(self.layers[: layer + 1], self.extensions[:layer], self.stretches[: layer + 1])
+
+    def last_rows(self, rows: Rows) -> Rows:
+        """The rows as the last layer sees them."""
+        seen = rows
+        for layer, extension in zip(self.layers, self.extensions, strict=False):
+            reached = Reached.at(layer, rows, seen)
+            seen = extension.apply(self.family, reached, extension.values(layer, reached))
+        return seen
+
+    def mean(self, rows: Rows) -> np.ndarray:
+        return self.layers[-1].mean(self.last_rows(rows))
+
+    def mixture(self, rows: Rows) -> Mixture:
+        return self.last_mixture(self.last_rows(rows))
+
+    def last_mixture(self, last_rows: Rows) -> Mixture:
+        return self.layers[-1].mixture(last_rows).stretched(self.stretches[-1])
+
+    def mean_draws(self, rows: Rows) -> np.ndarray:
+        """A later layer takes its offset as known, so layer 0's uncertainty is added to its own."""
+        draws = self.layers[-1].mean_draws(self.last_rows(rows))
+        if not self.extensions:
+            return draws
+        first, link = self.layers[0].mean_draws(rows.ungrouped()), self.family.link
+        return self.family.inverse_link(link(draws) + link(first) - link(first.mean(axis=0)))
+
+    def mean_band(self, rows: Rows, tails: list[float]) -> np.ndarray:
+        """Posterior quantiles of the mean, in the user's terms: tails by rows."""
+        family, means = self.family, self.mean_draws(rows)
+        centre = family.report(means.mean(axis=0), rows.trials)
+        deviations = family.difference(family.report(means, rows.trials), centre)
+        return centre + np.quantile(deviations, tails, axis=0)
