@@ -1,0 +1,161 @@
+"""Peers at their defaults, each giving a predictive distribution for the test rows.
+
+A peer that predicts only a mean gets normal (for counts, negative binomial) errors, sized on
+out-of-fold predictions. The Gaussian process gets standardized data and a noise term, without
+which scikit-learn's default interpolates.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import optimize, special, stats
+from sklearn import ensemble, gaussian_process
+from sklearn.gaussian_process import kernels
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.model_selection import cross_val_predict
+
+from tasks import Task
+
+PEERS = ("bart", "boosting", "forest", "gaussian_process", "ngboost", "glm")
+# CRPS is twice the mean pinball loss over these; the 90% interval uses two of them.
+LEVELS = np.arange(1, 20) / 20
+
+
+@dataclass
+class Forecast:
+    mean: np.ndarray  # for classes, probabilities
+    logpdf: np.ndarray
+    quantiles: np.ndarray | None = None  # levels by rows
+
+
+def _design(task: Task, train: pd.DataFrame, test: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    table = pd.concat([train, test]).drop(columns=task.response)
+    for name, (_, period) in task.kinds.items():
+        angle = 2 * np.pi * table.pop(name) / period
+        table = table.assign(sine=np.sin(angle), cosine=np.cos(angle))
+    x = pd.get_dummies(table).to_numpy(float)
+    x = x[:, x[: len(train)].std(axis=0) > 0]
+    x = (x - x[: len(train)].mean(axis=0)) / x[: len(train)].std(axis=0)
+    return x[: len(train)], x[len(train) :]
+
+
+def _from_scipy(mean: np.ndarray, distribution: object, y: np.ndarray) -> Forecast:
+    logpdf = getattr(distribution, "logpmf", None) or distribution.logpdf
+    return Forecast(mean, logpdf(y), distribution.ppf(LEVELS[:, None]))
+
+
+def _around_mean(
+    task: Task, mean: np.ndarray, checked: np.ndarray, y: np.ndarray, y_test: np.ndarray
+) -> Forecast:
+    if task.kind != "count":
+        return _from_scipy(mean, stats.norm(mean, np.sqrt(np.mean((y - checked) ** 2))), y_test)
+
+    def counts(mean: np.ndarray, log_size: float) -> object:
+        size = np.exp(log_size)
+        return stats.nbinom(size, size / (size + np.maximum(mean, 0.05 * y.mean())))
+
+    best = optimize.minimize_scalar(lambda s: -counts(checked, s).logpmf(y).sum(), bounds=(-5, 10))
+    return _from_scipy(mean, counts(mean, best.x), y_test)
+
+
+def _bart(x: np.ndarray, y: np.ndarray, x_test: np.ndarray, **options: object) -> object:
+    from stochtree import BARTModel
+
+    model = BARTModel()
+    model.sample(
+        x, y, X_test=x_test, general_params={"random_seed": 1, "num_threads": 1, **options}
+    )
+    return model
+
+
+def _regress(
+    peer: str, task: Task, x: np.ndarray, y: np.ndarray, x_test: np.ndarray, y_test: np.ndarray
+) -> Forecast:
+    is_count = task.kind == "count"
+    if peer == "bart":
+        model = _bart(x, y, x_test)
+        means, sds = model.y_hat_test, np.sqrt(model.global_var_samples)
+        if is_count:
+            return _around_mean(task, means.mean(axis=1), model.y_hat_train.mean(axis=1), y, y_test)
+        logs = stats.norm.logpdf(y_test[:, None], means, sds)
+        draws = np.random.default_rng(0).normal(means, sds, (20, *means.shape))
+        logpdf = special.logsumexp(logs, axis=1) - np.log(len(sds))
+        return Forecast(means.mean(axis=1), logpdf, np.quantile(draws, LEVELS, axis=(0, 2)))
+    if peer == "boosting":
+        model = ensemble.HistGradientBoostingRegressor(random_state=0)
+        return _around_mean(
+            task, model.fit(x, y).predict(x_test), cross_val_predict(model, x, y), y, y_test
+        )
+    if peer == "forest":
+        model = ensemble.RandomForestRegressor(random_state=0, oob_score=True).fit(x, y)
+        return _around_mean(task, model.predict(x_test), model.oob_prediction_, y, y_test)
+    if peer == "gaussian_process":
+        kernel = 1.0 * kernels.RBF(np.sqrt(x.shape[1])) + kernels.WhiteKernel(0.3)
+        model = gaussian_process.GaussianProcessRegressor(kernel, normalize_y=True).fit(x, y)
+        mean, sd = model.predict(x_test, return_std=True)
+        if is_count:
+            return _around_mean(task, mean, model.predict(x), y, y_test)
+        return _from_scipy(mean, stats.norm(mean, sd), y_test)
+    if peer == "ngboost":
+        from ngboost import NGBRegressor, distns
+
+        model = NGBRegressor(
+            distns.Poisson if is_count else distns.Normal, verbose=False, random_state=0
+        )
+        fitted = model.fit(x, y.astype(int) if is_count else y).pred_dist(x_test).dist
+        return _from_scipy(fitted.mean(), fitted, y_test)
+    # The slight penalty keeps a level with no counts from diverging.
+    model = (PoissonRegressor(alpha=0.01, max_iter=1000) if is_count else LinearRegression()).fit(
+        x, y
+    )
+    return _around_mean(task, model.predict(x_test), model.predict(x), y, y_test)
+
+
+def _classify(peer: str, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) -> np.ndarray:
+    classes = y.max() + 1
+    if peer == "bart":  # probit, and one class against the rest where there are several
+        fits = [
+            _bart(x, (y == c) * 1.0, x_test, probit_outcome_model=True, sample_sigma2_global=False)
+            for c in range(int(classes == 2), classes)
+        ]
+        shares = np.column_stack([special.ndtr(fit.y_hat_test).mean(axis=1) for fit in fits])
+        return (
+            np.column_stack([1 - shares, shares])
+            if classes == 2
+            else shares / shares.sum(1)[:, None]
+        )
+    if peer == "ngboost":
+        from ngboost import NGBClassifier, distns
+
+        model = NGBClassifier(distns.k_categorical(classes), verbose=False, random_state=0)
+    else:
+        model = {
+            "boosting": ensemble.HistGradientBoostingClassifier(random_state=0),
+            "forest": ensemble.RandomForestClassifier(random_state=0),
+            "gaussian_process": gaussian_process.GaussianProcessClassifier(
+                1.0 * kernels.RBF(np.sqrt(x.shape[1]))
+            ),
+            "glm": LogisticRegression(max_iter=1000),
+        }[peer]
+    return model.fit(x, y).predict_proba(x_test)
+
+
+def class_forecast(probabilities: np.ndarray, y_test: np.ndarray) -> Forecast:
+    """A forest's probability of exactly zero costs a finite amount."""
+    chosen = probabilities[np.arange(len(y_test)), y_test]
+    return Forecast(probabilities, np.log(np.maximum(chosen, 1e-4)))
+
+
+def responses(task: Task, part: pd.DataFrame) -> np.ndarray:
+    if task.kind in ("continuous", "count"):
+        return part[task.response].to_numpy(float)
+    return np.searchsorted(np.unique(task.table[task.response]), part[task.response])
+
+
+def forecast(peer: str, task: Task, train: pd.DataFrame, test: pd.DataFrame) -> Forecast:
+    x, x_test = _design(task, train, test)
+    y, y_test = responses(task, train), responses(task, test)
+    if task.kind in ("continuous", "count"):
+        return _regress(peer, task, x, y, x_test, y_test)
+    return class_forecast(_classify(peer, x, y, x_test), y_test)
