@@ -1,0 +1,72 @@
+"""The posterior over all partitions of a few units, under fixed hyperparameters."""
+
+from functools import cache
+
+import numpy as np
+from scipy import special
+
+
+@cache
+def all_partitions(n_units):
+    """Partitions by units, labelled in order of first appearance, in lexicographic order."""
+    partitions = [[0]]
+    for _ in range(n_units - 1):
+        partitions = [[*head, label] for head in partitions for label in range(max(head) + 2)]
+    return np.array(partitions)
+
+
+def together(labels):
+    """Whether each pair of units shares a cluster."""
+    first, second = np.triu_indices(labels.shape[1], 1)
+    return labels[:, first] == labels[:, second]
+
+
+def partition_numbers(labels):
+    """Each labelling's row in ``all_partitions``."""
+    known = together(all_partitions(labels.shape[1]))
+    bits = 2 ** np.arange(known.shape[1])
+    number = np.zeros(2 * bits[-1], int)
+    number[known @ bits] = np.arange(len(known))
+    return number[together(labels) @ bits]
+
+
+def _unit_likelihoods(mixture, table, rng, n):
+    """Units by draws from the base measure. Gaps are integrated out, without bias."""
+    _, clusters = mixture.draw_clusters(rng, 1, np.zeros(n, int))
+    logs = np.outer(mixture.unit_sizes, mixture.log_floor_factor(clusters, n))
+    for unit, row, missing in zip(mixture.unit_of_row, table, mixture.missing, strict=True):
+        filled, log_density = mixture.complete(rng, clusters, n, row, missing)
+        logs[unit] += log_density
+        if mixture.response:
+            logs[unit] += mixture.response.log_likelihood(clusters[-1], filled)
+    return np.exp(logs - logs.max(axis=1, keepdims=True))
+
+
+def _probabilities(marginals, concentration, n_units):
+    """``marginals`` has a column for each subset of the units, numbered by its bits."""
+    members = all_partitions(n_units)[:, None] == np.arange(n_units)[:, None]
+    sizes = members.sum(axis=2)
+    prior = np.where(sizes > 0, concentration * special.factorial(sizes - 1), 1).prod(axis=1)
+    masses = prior * marginals[:, members @ 2 ** np.arange(n_units)].prod(axis=2)
+    return masses / masses.sum(axis=1, keepdims=True)
+
+
+def enumerate_posterior(mixture, table, rng, batches, batch_size):
+    """Batches by partitions.
+
+    Marginal likelihoods are averages over the base measure. The batches are jackknife
+    pseudo-values, so their spread gives the Monte Carlo error of their mean.
+    """
+    likelihoods = _unit_likelihoods(mixture, table, rng, batches * batch_size)
+    marginals = []
+    for batch in np.split(likelihoods, batches, axis=1):
+        products = np.ones((1, batch_size))
+        for unit in batch:
+            products = np.vstack([products, products * unit])
+        marginals.append(products.mean(axis=1))
+    overall = np.mean(marginals, axis=0, keepdims=True)
+    without = (batches * overall - marginals) / (batches - 1)
+    whole, left_out = (
+        _probabilities(part, mixture.concentration, mixture.n_units) for part in (overall, without)
+    )
+    return batches * whole - (batches - 1) * left_out
