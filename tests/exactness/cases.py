@@ -13,7 +13,7 @@ from exactness.reference.responses import (
     VonMises,
 )
 
-FIXED = Regime(is_sampled=False, floor=0.15)
+FIXED = Regime(is_sampled=False, floor=0.5)
 SAMPLED = Regime(is_sampled=True, floor=0.0)
 SAMPLED_WITH_FLOOR = Regime(is_sampled=True, floor=0.02)
 
@@ -43,7 +43,7 @@ CASES = {
 LARGE_CASES = {
     "many_rows": lambda r: Mixture(r, [Full(r, 1)], Gaussian(r), (1,) * 200),
     "many_rows_glm": lambda r: Mixture(r, [Shared()], Gamma(r), (1,) * 200),
-    "many_groups": lambda r: Mixture(r, [Categorical(r, TWO)], unit_sizes=(1, 2) * 75),
+    "many_groups": lambda r: Mixture(r, [Categorical(r, TWO)], unit_sizes=(1, 2) * 100),
 }
 
 # Their sweeps take several times as long, so they get fewer.

@@ -10,12 +10,15 @@ import mdplm
 from exactness.cases import CASES, COSTLY, FIXED, build
 from exactness.chains import new_chain
 from exactness.monte_carlo import BATCHES, assert_same_means, squared_error
+from exactness.reference.kernels import Full
+from exactness.reference.mixture import Mixture
 from exactness.reference.partitions import (
     all_partitions,
     enumerate_posterior,
     partition_numbers,
     together,
 )
+from exactness.reference.priors import Regime
 
 MOVES = {
     "gibbs": {"gibbs": True, "split_merge_rate": 0},
@@ -24,8 +27,8 @@ MOVES = {
 }
 
 
-def posterior(mixture, table):
-    return enumerate_posterior(mixture, table, np.random.default_rng(2), BATCHES, 3000)
+def posterior(mixture, table, batch_size=3000):
+    return enumerate_posterior(mixture, table, np.random.default_rng(2), BATCHES, batch_size)
 
 
 @cache
@@ -33,6 +36,14 @@ def problem(name):
     mixture = build(name, FIXED)
     table = mixture.example(seed=1)
     return mixture, table, posterior(mixture, table)
+
+
+def sample(mixture, table, moves, batch_size):
+    chain = new_chain(mixture, table, seed=3, **MOVES[moves])
+    chain.run(0, 1, 200)
+    chain.take_draws()
+    chain.run(0, BATCHES * batch_size)
+    return chain.take_draws()["labels"].reshape(-1, 6)
 
 
 def assert_matches(labels, expected):
@@ -56,11 +67,18 @@ def assert_matches(labels, expected):
 @pytest.mark.parametrize("name", CASES)
 def test_partition_frequencies(name, moves):
     mixture, table, expected = problem(name)
-    chain = new_chain(mixture, table, seed=3, **MOVES[moves])
-    chain.run(0, 1, 200)
-    chain.take_draws()
-    chain.run(0, BATCHES * (200 if name in COSTLY else 600))
-    assert_matches(chain.take_draws()["labels"].reshape(-1, 6), expected)
+    assert_matches(sample(mixture, table, moves, 200 if name in COSTLY else 600), expected)
+
+
+@pytest.mark.parametrize("moves", ["gibbs", "split_merge"])
+def test_partition_frequencies_closely(moves):
+    """A cheap model with narrow clusters and a long chain, for slight errors in the moves."""
+    kernel = Full(Regime(is_sampled=False, floor=0.05), 1)
+    kernel.location.spread, kernel.covariance.variance = 1.5, 0.05
+    mixture = Mixture(FIXED, [kernel])
+    table = np.zeros((6, 4))
+    table[:, 0], table[:, 1] = 1, [-0.6, 0.5, -0.4, 0.1, 0.7, 0.3]
+    assert_matches(sample(mixture, table, moves, 12_000), posterior(mixture, table, 20_000))
 
 
 def test_partition_frequencies_of_a_fitted_dplm():

@@ -9,11 +9,11 @@ from exactness.features import features
 from exactness.monte_carlo import BATCHES, assert_same_means, batch_means
 
 
-def alternate(mixture, rng, burn_in, rounds, kept_every):
+def alternate(mixture, rng, burn_in, rounds, kept_every, rate):
     """States from independent chains, chain after chain."""
     tables = mixture.draw_states(rng, 20 * BATCHES).tables[:BATCHES]
     chains = [
-        new_chain(mixture, table, int(rng.integers(2**63)), split_merge_rate=0.5)
+        new_chain(mixture, table, int(rng.integers(2**63)), split_merge_rate=rate)
         for table in tables
     ]
     kept = []
@@ -55,9 +55,9 @@ def assert_same_distribution(sampled, expected):
     assert_same_means(mean_products(found), mean_products(wanted), pairs)
 
 
-def check(mixture, burn_in=150, rounds=600, kept_every=2, direct=16_000):
+def check(mixture, burn_in=150, rounds=600, kept_every=2, direct=16_000, rate=0.5):
     rng = np.random.default_rng(1)
-    sampled = features(mixture, alternate(mixture, rng, burn_in, rounds, kept_every))
+    sampled = features(mixture, alternate(mixture, rng, burn_in, rounds, kept_every, rate))
     assert_same_distribution(sampled, features(mixture, mixture.draw_states(rng, direct)))
 
 
@@ -72,4 +72,7 @@ def test_joint_distribution_with_the_floor():
 
 @pytest.mark.parametrize("name", LARGE_CASES)
 def test_joint_distribution_with_many_units(name):
-    check(build(name, SAMPLED), burn_in=300, rounds=500, kept_every=10, direct=3000)
+    """Gibbs moves would hide an error in split-merge, unless it gets most of the work."""
+    mixture = build(name, SAMPLED)
+    rate = 0.5 if mixture.response else 4
+    check(mixture, burn_in=250, rounds=400, kept_every=10, direct=3000, rate=rate)

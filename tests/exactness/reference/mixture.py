@@ -106,7 +106,7 @@ class Mixture:
         pairs = zip(self.kernels, clusters, strict=False)
         return table, sum((k.complete(rng, c, table, missing) for k, c in pairs), np.zeros(n))
 
-    def draw_states(self, rng, n):
+    def draw_states(self, rng, n, heeds_floor=True):
         """Those of ``n`` draws from the joint distribution that survive selection and the floor."""
         concentration = np.full(n, self.concentration)
         if np.isnan(self.concentration):
@@ -119,7 +119,7 @@ class Mixture:
         of_row = labels[:, self.unit_of_row]
         tables = self.simulate(rng, clusters, of_row)
         floor_factor = np.exp(self.log_floor_factor(clusters, ends[-1])[of_row].sum(axis=1))
-        kept = self.admits(tables) & (rng.random(n) < floor_factor)
+        kept = self.admits(tables) & ((rng.random(n) < floor_factor) | (not heeds_floor))
         return States(
             concentration[kept],
             hyperparameters[kept],
@@ -131,5 +131,5 @@ class Mixture:
 
     def example(self, seed):
         """One table from the prior, with zeros in its missing cells."""
-        tables = self.draw_states(np.random.default_rng(seed), 200).tables
+        tables = self.draw_states(np.random.default_rng(seed), 20, heeds_floor=False).tables
         return np.where(self.missing, 0, tables[0])
