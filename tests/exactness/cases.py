@@ -1,4 +1,4 @@
-"""The models that every test of the sampler runs through. Each has six units."""
+"""The models that the tests of the sampler run through."""
 
 from exactness.reference.kernels import Categorical, Circular, Count, Diagonal, Full, Shared
 from exactness.reference.mixture import Mixture
@@ -19,6 +19,7 @@ SAMPLED_WITH_FLOOR = Regime(is_sampled=True, floor=0.02)
 
 TWO, THREE = (0.35, 0.65), (0.5, 0.2, 0.3)
 
+# Six units each
 CASES = {
     "full_1": lambda r: Mixture(r, [Full(r, 1)], Gaussian(r, held_tiers=1)),
     "full_3": lambda r: Mixture(r, [Full(r, 3)], Gaussian(r, full=True)),
@@ -39,8 +40,9 @@ CASES = {
     "long_group": lambda r: Mixture(r, [Categorical(r, TWO)], unit_sizes=(2, 1, 70, 1, 3, 2)),
 }
 
-# Several tiles of rows, and clusters so large that split-merge launches from a subsample
+# Too large to enumerate. With many units, split-merge launches from a subsample.
 LARGE_CASES = {
+    "many_columns": lambda r: Mixture(r, [Full(r, 10)], Gaussian(r), (1,) * 3),
     "many_rows": lambda r: Mixture(r, [Full(r, 1)], Gaussian(r), (1,) * 200),
     "many_rows_glm": lambda r: Mixture(r, [Shared()], Gamma(r), (1,) * 200),
     "many_groups": lambda r: Mixture(r, [Categorical(r, TWO)], unit_sizes=(1, 2) * 100),

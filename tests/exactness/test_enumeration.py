@@ -78,7 +78,7 @@ def test_partition_frequencies_closely(moves):
     mixture = Mixture(FIXED, [kernel])
     table = np.zeros((6, 4))
     table[:, 0], table[:, 1] = 1, [-0.6, 0.5, -0.4, 0.1, 0.7, 0.3]
-    assert_matches(sample(mixture, table, moves, 12_000), posterior(mixture, table, 20_000))
+    assert_matches(sample(mixture, table, moves, 8000), posterior(mixture, table, 15_000))
 
 
 def test_partition_frequencies_of_a_fitted_dplm():

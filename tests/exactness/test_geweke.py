@@ -71,8 +71,8 @@ def test_joint_distribution_with_the_floor():
 
 
 @pytest.mark.parametrize("name", LARGE_CASES)
-def test_joint_distribution_with_many_units(name):
-    """Gibbs moves would hide an error in split-merge, unless it gets most of the work."""
+def test_joint_distribution_of_a_large_model(name):
     mixture = build(name, SAMPLED)
+    # Gibbs moves hide errors in split-merge, so the cheapest model gives it most of the work.
     rate = 0.5 if mixture.response else 4
     check(mixture, burn_in=250, rounds=400, kept_every=10, direct=3000, rate=rate)

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from exactness.cases import CASES, COSTLY, SAMPLED_WITH_FLOOR, build
+from exactness.cases import CASES, COSTLY, SAMPLED, SAMPLED_WITH_FLOOR, build
 from exactness.chains import new_chain, read_states, step
 from exactness.features import features
 from exactness.monte_carlo import FALSE_ALARM
 
-DRAWS, THIN, WARMUP = 5, 60, 200
+# A spread that several coefficients share is slow to mix near zero, and ranks need independence.
+DRAWS, THIN, WARMUP = 4, 300, 700
 
 
 def posterior_draws(mixture, tables):
@@ -27,8 +28,11 @@ def posterior_draws(mixture, tables):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [*CASES, "many_rows"])
 def test_ranks_are_uniform(name):
-    mixture, rng = build(name, SAMPLED_WITH_FLOOR), np.random.default_rng(1)
-    n = 300 if name in COSTLY or name not in CASES else 600
+    mixture, rng = (
+        build(name, SAMPLED_WITH_FLOOR if name in CASES else SAMPLED),
+        np.random.default_rng(1),
+    )
+    n = 200 if name in COSTLY or name not in CASES else 500
     truth = mixture.draw_states(rng, 20 * n)
     assert len(truth.tables) >= n
     sampled = features(mixture, posterior_draws(mixture, truth.tables[:n]))

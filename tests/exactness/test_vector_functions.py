@@ -24,6 +24,12 @@ def test_exp_saturates():
     assert_allclose(by_tile(core.variates.exp, x), np.exp(600 * np.sign(x)), rtol=2e-14)
 
 
+def test_single_precision_exp():
+    x = np.linspace(-60, 0, 5001, dtype=np.float32).astype(float)
+    found = np.array([core.variates.exp_single(value) for value in x])
+    assert np.all(np.abs(found / np.exp(x) - 1) < 4e-7 * (1 - x))
+
+
 def test_cos():
     assert_allclose(by_tile(core.variates.cos, SIGNED), np.cos(SIGNED), rtol=0, atol=2e-13)
 
