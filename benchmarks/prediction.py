@@ -71,7 +71,11 @@ def run(model: str, task: Task) -> pd.DataFrame:
                 "layer_0": our_forecast(fit.layers[0], task, test),
             }
         else:
-            results = {model: forecast(model, task, train, test)}
+            try:
+                results = {model: forecast(model, task, train, test)}
+            except ValueError as error:
+                print(f"{model} failed on {task.name}, split {split}: {error}")
+                continue
             seconds = time.process_time() - start
         for name, result in results.items():
             row = {

@@ -101,6 +101,7 @@ void bind_variates(py::module_& parent) {
                   [&](Rng& rng) { return prior.draw(rng, clusters, agreement, prior.start()); });
   });
   module.def("exp", &on_lane<exp_lane>);
+  module.def("exp_single", [](float x) { return exp_packet(broadcast(x))[0]; });
   module.def("cos", &on_lane<cos_lane>);
   module.def("softplus", &on_lane<softplus_lane>);
   module.def("log_gamma", &on_lane<log_gamma_lane>);

@@ -5,6 +5,7 @@
 // theta: mu (d), F mu (d), the log normalizer, the packed F of S = F' F.
 #pragma once
 
+#include "covariates/quadratic_form.hpp"
 #include "priors/degrees.hpp"
 #include "priors/normal_hierarchy.hpp"
 
@@ -15,6 +16,7 @@ class GaussianKernel final : public Kernel {
   explicit GaussianKernel(const Settings& settings)
       : columns_(settings.columns("columns")),
         d_(static_cast<int>(columns_.size())),
+        form_(columns_),
         floors_(settings.numbers("floors", d_)),
         location_(settings, "location_", d_),
         degrees_prior_(settings, "covariance_", d_),
@@ -45,16 +47,7 @@ class GaussianKernel final : public Kernel {
   }
 
   void score(const double* theta, const Tile& tile, Lane& total) override {
-    Lane squares = Lane::Zero();
-    const double* factor = theta + factor_place();
-    const Lane* lanes = &tile[0];
-    const int* columns = columns_.data();
-    for (int row = 0; row < d_; factor += ++row) {
-      combine_columns(
-          [=](Index j) { return lanes[columns[j]].data(); }, factor, row + 1, -theta[d_ + row],
-          [&](int i, Packet z) { store_packet(&squares[i], load_packet(&squares[i]) + z * z); });
-    }
-    total += theta[2 * d_] - 0.5 * squares;
+    form_.add_log_density(theta + d_, tile, total);
   }
 
   double log_floor_factor(const double* theta) const override {
@@ -227,6 +220,7 @@ class GaussianKernel final : public Kernel {
 
   std::vector<int> columns_;
   int d_;
+  QuadraticForm form_;
   Vector floors_;
   NormalHierarchy location_;
   DegreesPrior degrees_prior_;

@@ -9,37 +9,46 @@ constexpr Index padded(Index columns) {
   return (columns + kColumnMultiple - 1) / kColumnMultiple * kColumnMultiple;
 }
 
+// Adds weighted products of `kHeight` packets of columns from i with four columns from j. Its sums
+// fill the registers, and each load serves several of them.
+template <int kHeight, class Weight>
+void add_block(const double* const* rows, Index count, const Weight& weight, Index i, Index j,
+               Matrix& total) {
+  Packet sums[kColumnMultiple][kHeight] = {};
+  for (Index r = 0; r < count; ++r) {
+    Packet parts[kHeight];
+    for (int p = 0; p < kHeight; ++p)
+      parts[p] = load_packet(rows[r] + i + p * kPacketSize) * weight(r);
+    for (int c = 0; c < kColumnMultiple; ++c) {
+      for (int p = 0; p < kHeight; ++p) sums[c][p] += parts[p] * rows[r][j + c];
+    }
+  }
+  for (int c = 0; c < kColumnMultiple; ++c) {
+    for (int p = 0; p < kHeight; ++p) {
+      double* target = &total(i + p * kPacketSize, j + c);
+      store_packet(target, load_packet(target) + sums[c][p]);
+    }
+  }
+}
+
 // total += sum_i weight(i) row_i row_i' over the leading columns, on the lower triangle. `total`
 // has a padded size, and `count` is at most a tile, so the rows stay in cache between the blocks.
 template <class Weight>
 void add_products(const Table& table, const int* rows, Index count, const Weight& weight,
                   Matrix& total) {
-  constexpr int kPackets = kColumnMultiple / kPacketSize;
   const double* values[kTileRows];
-  for (Index r = 0; r < count; ++r) values[r] = table.row(rows[r]);
+  for (Index r = 0; r < count; ++r) {
+    values[r] = table.row(rows[r]);
+    // A cluster's rows are scattered, so the processor cannot foresee them.
+    __builtin_prefetch(values[r]);
+    __builtin_prefetch(values[r] + total.rows() - 1);
+  }
   for (Index j = 0; j < total.cols(); j += kColumnMultiple) {
-    for (Index i = j; i < total.rows(); i += kColumnMultiple) {
-      // Even and odd rows go to separate sums, to hide the latency of each.
-      Packet even[kColumnMultiple][kPackets] = {}, odd[kColumnMultiple][kPackets] = {};
-      const auto add_row = [&](Index r, auto& sums) {
-        for (int p = 0; p < kPackets; ++p) {
-          const Packet part = load_packet(values[r] + i + p * kPacketSize) * weight(r);
-          for (int c = 0; c < kColumnMultiple; ++c) sums[c][p] += part * values[r][j + c];
-        }
-      };
-      Index r = 0;
-      for (; r + 1 < count; r += 2) {
-        add_row(r, even);
-        add_row(r + 1, odd);
-      }
-      if (r < count) add_row(r, even);
-      for (int c = 0; c < kColumnMultiple; ++c) {
-        for (int p = 0; p < kPackets; ++p) {
-          double* target = &total(i + p * kPacketSize, j + c);
-          store_packet(target, load_packet(target) + even[c][p] + odd[c][p]);
-        }
-      }
-    }
+    Index i = j;
+    for (; i + 3 * kPacketSize <= total.rows(); i += 3 * kPacketSize)
+      add_block<3>(values, count, weight, i, j, total);
+    if (i + 2 * kPacketSize == total.rows()) add_block<2>(values, count, weight, i, j, total);
+    if (i + kPacketSize == total.rows()) add_block<1>(values, count, weight, i, j, total);
   }
 }
 

@@ -54,7 +54,8 @@ class Tile {
   // Spare places repeat the last row, so that every place holds valid values.
   void load(const int* rows, Index count) {
     size_ = static_cast<int>(std::min<Index>(count, kTileRows));
-    for (int i = 0; i < kTileRows; ++i) rows_[i] = rows[std::min(i, size_ - 1)];
+    std::fill(std::copy_n(rows, size_, rows_.begin()), rows_.end(), rows[size_ - 1]);
+    ++loads_;
     for (int i = 0; i < kTileRows; i += kPacketSize) transpose_rows(i);
     work.add(1);
   }
@@ -69,12 +70,16 @@ class Tile {
   }
 
   int size() const { return size_; }
+  // Changes with each load, so that a block can tell when its own copy is stale
+  Index loads() const { return loads_; }
   int row(int place) const { return rows_[place]; }
   const Lane& operator[](Index column) const { return columns_[column]; }
   Lane& operator[](Index column) { return columns_[column]; }
 
   const Table& table;
   WorkMeter work;
+  // Whether blocks may score in single precision where they can bound its error
+  bool allows_single = false;
 
  private:
   void transpose_rows(int first) {
@@ -82,25 +87,17 @@ class Tile {
     for (int i = 0; i < kPacketSize; ++i) source[i] = table.row(rows_[first + i]);
     Lane* target = columns_.data();
     for (Index j = 0, end = table.n_columns; j < end; j += kPacketSize) {
-      const Packet a = load_packet(source[0] + j), b = load_packet(source[1] + j);
-#ifdef __AVX2__
-      const Packet c = load_packet(source[2] + j), d = load_packet(source[3] + j);
-      const __m256d ab0 = _mm256_unpacklo_pd(a, b), ab1 = _mm256_unpackhi_pd(a, b);
-      const __m256d cd0 = _mm256_unpacklo_pd(c, d), cd1 = _mm256_unpackhi_pd(c, d);
-      store_packet(&target[j][first], _mm256_permute2f128_pd(ab0, cd0, 0x20));
-      store_packet(&target[j + 1][first], _mm256_permute2f128_pd(ab1, cd1, 0x20));
-      store_packet(&target[j + 2][first], _mm256_permute2f128_pd(ab0, cd0, 0x31));
-      store_packet(&target[j + 3][first], _mm256_permute2f128_pd(ab1, cd1, 0x31));
-#else
-      store_packet(&target[j][first], Packet{a[0], b[0]});
-      store_packet(&target[j + 1][first], Packet{a[1], b[1]});
-#endif
+      Packet square[kPacketSize];
+      for (int i = 0; i < kPacketSize; ++i) square[i] = load_packet(source[i] + j);
+      transpose(square);
+      for (int i = 0; i < kPacketSize; ++i) store_packet(&target[j + i][first], square[i]);
     }
   }
 
   Lanes columns_;
   std::array<int, kTileRows> rows_{};
   int size_ = 0;
+  Index loads_ = 0;
 };
 
 }  // namespace mdplm

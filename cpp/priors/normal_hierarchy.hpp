@@ -31,10 +31,12 @@ class NormalHierarchy {
         conditional_(is_full_ ? size : 0),
         factor_(is_full_ ? packed_size(size) : 0) {
     for (const int tier : tiers_) tier_sizes_[tier] += 1;
-    const double spread = is_sampled(fixed_spread_) ? spread_scale_ : fixed_spread_;
+    // Starting wide lets clusters find their differences before they are shrunk together.
+    const double spread = is_sampled(fixed_spread_) ? std::max(spread_scale_, 1.0) : fixed_spread_;
     diagonal_.setConstant(size, 1 / (spread * spread));
     if (is_full_) precision_ = diagonal_.asDiagonal();
     spread_rates_.setConstant(tier_sizes_.size(), spread * spread / 2);
+    spread_rates_.head(std::min<Index>(held_tiers_, tier_sizes_.size())).setConstant(spread_scale_ * spread_scale_ / 2);
     mean_precisions_.setConstant(tier_sizes_.size(), 1 / (mean_scale_ * mean_scale_));
     refresh();
   }

@@ -100,11 +100,15 @@ double draw_log_concave(Rng& rng, const TangentAt& tangent, double lower, double
   };
   hull.insert(tangent(towards(guess, -width, lower)));
   hull.insert(tangent(towards(guess, width, upper)));
-  for (double step = width; hull.first().slope * (hull.first().x - lower) < -1; step *= 2) {
+  // An unbounded side needs a tangent that clearly falls, or candidates land absurdly far out.
+  const auto is_open = [&](double outward_slope, double room) {
+    return std::isinf(room) ? outward_slope * width > -1e-3 : outward_slope * room > 1;
+  };
+  for (double step = width; is_open(-hull.first().slope, hull.first().x - lower); step *= 2) {
     hull.insert(tangent(towards(hull.first().x, -step, lower)));
     if (step > 1e9 * width) break;
   }
-  for (double step = width; hull.last().slope * (upper - hull.last().x) > 1; step *= 2) {
+  for (double step = width; is_open(hull.last().slope, upper - hull.last().x); step *= 2) {
     hull.insert(tangent(towards(hull.last().x, step, upper)));
     if (step > 1e9 * width) break;
   }

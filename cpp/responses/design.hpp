@@ -13,11 +13,15 @@ struct Design {
     require(size > 0, "regressors");
   }
 
+  template <class Consumer>
+  void combine(const double* coefficients, const Tile& tile, const Consumer& consume) const {
+    const Lane* columns = &tile[first];
+    combine_columns([=](Index j) { return columns[j].data(); }, coefficients, size, 0.0, consume);
+  }
+
   Lane combine(const double* coefficients, const Tile& tile) const {
     Lane result;
-    const Lane* columns = &tile[first];
-    combine_columns([=](Index j) { return columns[j].data(); }, coefficients, size, 0,
-                    [&](int i, Packet sum) { store_packet(&result[i], sum); });
+    combine(coefficients, tile, [&](int i, Packet sum) { store_packet(&result[i], sum); });
     return result;
   }
 

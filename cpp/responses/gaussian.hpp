@@ -34,8 +34,11 @@ class GaussianResponse final : public Response {
   }
 
   void score(const double* theta, const Tile& tile, Lane& total) override {
-    total +=
-        theta[p_ + 1] - (theta[p_] / 2) * (tile[outcome_] - design_.combine(theta, tile)).square();
+    const double *y = tile[outcome_].data(), constant = theta[p_ + 1], half = theta[p_] / 2;
+    design_.combine(theta, tile, [&](int i, Packet fitted) {
+      const Packet error = load_packet(y + i) - fitted;
+      store_packet(&total[i], load_packet(&total[i]) + constant - half * error * error);
+    });
   }
 
   double log_floor_factor(const double* theta) const override { return -floor_ * theta[p_] / 2; }

@@ -6,10 +6,11 @@
 namespace mdplm {
 
 namespace {
-constexpr int kAuxiliaries = 2;
+// With many units one auxiliary is offered often enough, and each costs as much as a cluster.
+constexpr int kManyUnits = 2000;
 constexpr double kSettlingConcentration = 1e-3;
 // The work given to split-merge, relative to the rest of a sweep
-constexpr double kWarmupShare = 1.0, kSamplingShare = 0.15;
+constexpr double kSettlingShare = 0.6, kSamplingShare = 0.1;
 }  // namespace
 
 Chain::Chain(const std::vector<Settings>& blocks, const Table& table, std::vector<int> group_starts,
@@ -25,6 +26,8 @@ Chain::Chain(const std::vector<Settings>& blocks, const Table& table, std::vecto
   set_values(table.values);
   for (Index row = 0; row < table.n_rows; ++row) is_incomplete_.push_back(table.is_incomplete(row));
 }
+
+int Chain::n_auxiliaries() const { return state_.units.count() > kManyUnits ? 1 : 2; }
 
 void Chain::set_values(const double* values) {
   own_values_.assign(values, values + table_.n_rows * table_.n_columns);
@@ -88,7 +91,7 @@ void Chain::sweep(bool is_warmup) {
   update_clusters();
   update_shared();
   if (state_.concentration > 0) {
-    for (int i = 0; i < kAuxiliaries; ++i) {
+    for (int i = 0; i < n_auxiliaries(); ++i) {
       state_.auxiliaries.push_back(state_.free_slot());
       state_.model.draw_prior(state_.rng, state_.clusters[state_.auxiliaries.back()].theta.data());
     }
@@ -100,7 +103,7 @@ void Chain::sweep(bool is_warmup) {
 // The rate follows the measured work only during warm-up: afterwards it is a constant.
 void Chain::split_and_merge(bool is_warmup) {
   const double balanced =
-      (is_warmup ? kWarmupShare : kSamplingShare) * sweep_work_ * recent_moves_ / move_work_;
+      (is_settling_ ? kSettlingShare : kSamplingShare) * sweep_work_ * recent_moves_ / move_work_;
   moves_due_ +=
       is_sampled(options_.split_merge_rate) ? std::min(balanced, 20.0) : options_.split_merge_rate;
   for (; moves_due_ >= 1; moves_due_ -= 1) {
@@ -119,8 +122,8 @@ void Chain::sort_units() {
     cluster_starts_.push_back(cluster_starts_.back() + cluster.count);
   renumbered_ = cluster_starts_;
   sorted_units_.resize(state_.units.count());
-  for (int unit = 0; unit < state_.units.count(); ++unit)
-    sorted_units_[renumbered_[state_.labels[unit]]++] = unit;
+  int *next = renumbered_.data(), *sorted = sorted_units_.data(), unit = 0;
+  for (const int label : state_.labels) sorted[next[label]++] = unit++;
 }
 
 // Also packs the occupied slots together.
@@ -145,7 +148,7 @@ void Chain::update_clusters() {
     }
     ++kept;
   }
-  state_.clusters.resize(std::min(state_.n_slots(), kept + kAuxiliaries));
+  state_.clusters.resize(std::min(state_.n_slots(), kept + n_auxiliaries()));
 }
 
 void Chain::update_shared() {
@@ -183,7 +186,7 @@ void Chain::record() {
     renumbered_[k] = count++;
     append(k, state_.clusters[k].count);
   }
-  for (const int slot : state_.auxiliaries) append(slot, state_.concentration / kAuxiliaries);
+  for (const int slot : state_.auxiliaries) append(slot, state_.concentration / n_auxiliaries());
   if (static_cast<Index>(draws_.n_clusters.size()) % options_.label_stride == 0) {
     const size_t first = draws_.labels.size();
     draws_.labels.resize(first + state_.labels.size());

@@ -42,6 +42,7 @@ class Chain {
   const Model& model() const { return state_.model; }
 
  private:
+  int n_auxiliaries() const;
   void start();
   void sweep(bool is_warmup);
   void split_and_merge(bool is_warmup);

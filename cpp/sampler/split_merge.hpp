@@ -42,9 +42,10 @@ class SplitMerge {
   void gather_pool(int first, int second) {
     pool_.resize(state_.units.count() + 1);
     size_t count = 0;
-    for (int unit = 0; unit < state_.units.count(); ++unit) {
-      pool_[count] = unit;
-      count += (state_.labels[unit] == first) | (state_.labels[unit] == second);
+    int *pool = pool_.data(), unit = 0;
+    for (const int label : state_.labels) {
+      pool[count] = unit++;
+      count += (label == first) | (label == second);
     }
     pool_.resize(count);
     state_.tile.work.add(1 + state_.units.count() / 256);

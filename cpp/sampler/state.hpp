@@ -52,7 +52,9 @@ struct State {
         tile(table),
         members(tile, model.moment_columns()),
         rng(seed),
-        labels(units.count()) {}
+        labels(units.count()) {
+    tile.allows_single = true;
+  }
 
   // Points `members` at the rows of some units, until the next call.
   Members& members_of(const int* some_units, Index count) {

@@ -45,7 +45,8 @@ class UnitScorer {
 
  private:
   void score_rows(const Request& request, Lane& scores) {
-    scores.setConstant(request.log_floor_factor);
+    for (int i = 0; i < kTileRows; i += kPacketSize)
+      store_packet(&scores[i], broadcast(request.log_floor_factor));
     state_.model.score_covariates(request.theta, state_.tile, scores);
     state_.model.score_response(request.theta, state_.tile, scores);
     state_.tile.work.add(1);

@@ -21,6 +21,7 @@ from mdplm.results.diagnostics import warn_if_unreliable
 from mdplm.results.multilevel import MDPLMResults
 from mdplm.results.regression import RegressionResults
 from mdplm.running import Monitor, Runner, single_threaded_algebra
+from mdplm.stacking.calibration import needs_calibration
 from mdplm.stacking.climb import Climb
 from mdplm.stacking.folds import FEWEST_UNITS, published_splits, stratified_splits, user_splits
 from mdplm.stacking.search import RATES, Findings, Plan, Search
@@ -137,7 +138,7 @@ class Model(Generic[R]):
                 monitor.salvage = None
                 chains_so_far.clear()
                 del first.problem
-                self._add_layers(fit, sequence, runner)
+                self._validate(fit, sequence, runner)
             except KeyboardInterrupt:
                 if not fit.stack.layers and (layer := first.salvaged(chains_so_far)):
                     fit.stack.layers.append(layer)
@@ -148,8 +149,8 @@ class Model(Generic[R]):
         warn_if_unreliable(fit)
         return results
 
-    def _add_layers(self, fit: Fit, seed: np.random.SeedSequence, runner: Runner) -> None:
-        """Only an MDPLM has more than one."""
+    def _validate(self, fit: Fit, seed: np.random.SeedSequence, runner: Runner) -> None:
+        """Whatever follows the first layer: calibration, or the search for more layers."""
 
     def _results(self, fit: Fit) -> R:
         raise NotImplementedError
@@ -209,6 +210,18 @@ class DPGLM(_Regression[RegressionResults]):
     transform
         "auto" allows a monotone transform of each skewed covariate; None turns that off.
     """
+
+    def _validate(self, fit: Fit, seed: np.random.SeedSequence, runner: Runner) -> None:
+        rows, layer = self._training.rows, fit.stack.layers[0]
+        if needs_calibration(layer, rows):
+            splits = stratified_splits(layer, rows, np.random.default_rng(child_seed(seed, 1)), 8)[
+                :4
+            ]
+            plan = Plan(is_published=False, layers=0, max_layers=0, rates=[])
+            search = Search(
+                self._recipe, rows, splits, plan, fit.schedule, child_seed(seed, 2), runner
+            )
+            fit.stack.stretches = search.run().stretches
 
     def _results(self, fit: Fit) -> RegressionResults:
         return RegressionResults(fit)
@@ -283,7 +296,7 @@ class MDPLM(_Regression[MDPLMResults]):
         if layers and self._cv is None and units < FEWEST_UNITS:
             raise ValueError(f"layers={layers} needs at least {FEWEST_UNITS} rows or groups")
 
-    def _add_layers(self, fit: Fit, seed: np.random.SeedSequence, runner: Runner) -> None:
+    def _validate(self, fit: Fit, seed: np.random.SeedSequence, runner: Runner) -> None:
         rows, first, plan = self._training.rows, fit.stack.layers[0], self._plan
         rng = np.random.default_rng(child_seed(seed, 1))
         if isinstance(self._cv, list):

@@ -72,6 +72,13 @@ class VariancePrior:
             raise ValueError("degrees_range in the prior must be (low, high), within (0, 1e6]")
 
 
+_PARTS: dict[str, Any] = {
+    "coefficient": NormalPrior | None,
+    **dict.fromkeys(("location", "dispersion"), NormalPrior),
+    **dict.fromkeys(("covariance", "noise", "count", "circular"), VariancePrior),
+}
+
+
 @dataclass(frozen=True)
 class Prior:
     """Sets or fixes each hyperparameter. The defaults need no tuning.
@@ -84,9 +91,11 @@ class Prior:
         The means and covariances of the continuous covariates.
     covariance_form
         "full" or "diagonal". None chooses by the number of columns.
-    coefficient, noise, dispersion
-        The regression coefficients, the Gaussian noise, and the logarithm of another family's
-        precision.
+    coefficient
+        The regression coefficients. None gives a mean_scale of 0.5 and a spread_scale of 0.1, with
+        1 tail degree, or 4 for counts, whose link magnifies the tails.
+    noise, dispersion
+        The Gaussian noise, and the logarithm of another family's precision.
     correlated_coefficients
         Give the coefficients Lee's full Wishart precision V, in place of a diagonal one.
     smoothing, smoothing_scale
@@ -103,7 +112,7 @@ class Prior:
     location: NormalPrior = NormalPrior()
     covariance: VariancePrior = VariancePrior(degrees_range=(0.1, 30.0))
     covariance_form: str | None = None
-    coefficient: NormalPrior = NormalPrior(spread_scale=2.0)
+    coefficient: NormalPrior | None = None
     correlated_coefficients: bool = False
     noise: VariancePrior = VariancePrior(degrees_range=(2.5, 1e4))
     dispersion: NormalPrior = NormalPrior(mean_scale=2.0, spread_scale=0.5)
@@ -121,9 +130,12 @@ class Prior:
             raise ValueError("concentration_limit in the prior must lie from 0.01 to 1e6")
         one_of("covariance_form", self.covariance_form, (None, "full", "diagonal"))
         for field in fields(self):
-            part = type(field.default)
-            if part in (NormalPrior, VariancePrior) and type(getattr(self, field.name)) is not part:
-                raise TypeError(f"{field.name} in the prior must be an mdplm.{part.__name__}")
+            if not isinstance(value := getattr(self, field.name), _PARTS.get(field.name, object)):
+                raise TypeError(f"{field.name} in the prior cannot be a {type(value).__name__}")
+
+    def on_coefficients(self, is_count: bool) -> NormalPrior:
+        usual = NormalPrior(mean_scale=0.5, spread_scale=0.1, tail_degrees=4.0 if is_count else 1.0)
+        return self.coefficient or usual
 
 
 def settings(name: str, part: NormalPrior | VariancePrior, **extra: Any) -> dict[str, Any]:

@@ -14,7 +14,16 @@ from mdplm.families.log_link import Gamma, NegativeBinomial, Poisson
 from mdplm.families.von_mises import VonMises
 from mdplm.inputs.variables import Variable, describe, read_numbers
 
-__all__ = ["FAMILIES", "Family", "Gaussian", "Multinomial", "Terms", "VonMises", "choose_family"]
+__all__ = [
+    "FAMILIES",
+    "Family",
+    "Gaussian",
+    "Multinomial",
+    "Poisson",
+    "Terms",
+    "VonMises",
+    "choose_family",
+]
 
 _CLASSES: list[type[Family]] = [
     Gaussian,

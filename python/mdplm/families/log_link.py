@@ -27,7 +27,7 @@ class LogLink(Family):
     def predictor_bounds(self, rows: Rows, baseline: np.ndarray) -> tuple[float, float]:
         usual = ~gross_values(rows.y)
         ratios = np.log(rows.y + 0.5 * self.is_discrete) - rows.offset[:, 0] - baseline[0]
-        return min(ratios.min(), 0) - 10, max(ratios[usual].max(), 0) + 1
+        return min(ratios.min(), 0) - 10, max(ratios[usual].max(), 0) + 0.5
 
 
 class Poisson(LogLink):

@@ -12,7 +12,7 @@ from mdplm.inputs.scales import Scale, gross_values
 from mdplm.prior import Prior, as_setting, settings
 
 _SHARED_POINTS = 32
-FLOOR = [1e-4, 0.01, 0.5, 0.05]
+_LEAST_FLOOR, _TIED_FLOOR, _MOST_FLOOR = 1e-4, 0.01, 0.05
 
 
 @dataclass
@@ -210,20 +210,22 @@ class Circular(Feature):
 
 
 def variance_floor(z: np.ndarray, prior: Prior) -> float:
-    """Keeps a cluster from collapsing onto a repeated value of a standardized covariate."""
+    """Keeps a cluster from collapsing onto a repeated value of a standardized covariate.
+
+    It grows with the chance that two rows tie, and with the step from a tied value to the next.
+    """
     if prior.covariate_floor is not None:
         return prior.covariate_floor
     distinct, counts = np.unique(z, return_counts=True)
     if len(distinct) < 2:
-        return FLOOR[1]
+        return _TIED_FLOOR
     steps = np.diff(distinct)
     nearest = np.minimum(np.r_[np.inf, steps], np.r_[steps, np.inf])
     tied = counts - 1.0
     step = np.sum(tied * nearest) / len(z)
     crowding = np.sum(tied * counts) / len(z) ** 2
-    return float(
-        min(FLOOR[0] + FLOOR[1] * min(1, 20 * crowding) + (FLOOR[2] * step) ** 2, FLOOR[3])
-    )
+    floor = _LEAST_FLOOR + _TIED_FLOOR * min(1, 20 * crowding) + (step / 2) ** 2
+    return float(min(floor, _MOST_FLOOR))
 
 
 def fit_feature(

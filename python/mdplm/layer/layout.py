@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mdplm.families import Family
+from mdplm.families import Family, Poisson
 from mdplm.inputs.rows import Column, Rows
 from mdplm.layer import relevance
 from mdplm.layer.features import Continuous, Feature, fit_feature
@@ -171,7 +171,7 @@ class Layout:
             }
             | settings(
                 "coefficient",
-                self.prior.coefficient,
+                self.prior.on_coefficients(isinstance(self.outcome.family, Poisson)),
                 tiers=tiers,
                 held_tiers=not self.gaussian,
                 full=self.prior.correlated_coefficients,

@@ -14,7 +14,6 @@ from mdplm.layer.features import Continuous, Feature
 MOST_ROWS = 3000
 _LEVEL = 0.01
 _LEAST_ROWS = 30
-BEND = [0.0]
 
 
 def _unit_columns(matrix: np.ndarray) -> np.ndarray:
@@ -148,6 +147,6 @@ def bend_regressors(
     for number, (j, feature) in enumerate(raw.items()):
         trial = used.copy()
         trial[place[feature.source]] = len(used) + number
-        if (tried := misfit(trial)) < current - 2 / len(x) - BEND[0]:
+        if (tried := misfit(trial)) < current - 2 / len(x):
             chosen[j], used, current = feature, trial, tried
     return chosen

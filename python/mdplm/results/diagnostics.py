@@ -85,12 +85,14 @@ def probe(stack: Stack, rows: Rows) -> tuple[dict[str, np.ndarray], float]:
         name, family = "prediction", stack.family
         means = stack.mean_draws(rows)
         values = family.report(means, rows.trials)
-        deviations = family.difference(values, family.report(means.mean(axis=0), rows.trials))
-        sds = stack.mixture(rows).moments[1] * family.unit
+        centre = family.report(means.mean(axis=0), rows.trials)
+        deviations = family.difference(values, centre)
+        residuals = family.difference(family.observed(rows), centre)
+        unit = max(np.abs(residuals).max(), np.ptp(values), 1e-300)
+        deviations, predictive = deviations / unit, np.mean((residuals / unit) ** 2)
         # Errors that are tiny beside the spread of the predictions matter to nobody.
-        unit = max(sds.max(), np.ptp(values), 1e-300)
-        typical = np.sqrt(np.mean((sds / unit) ** 2) + np.mean((values / unit).var(axis=1)) / 400)
-        deviations = deviations / unit / max(typical, 1e-12)
+        predictive += np.mean(deviations**2) + np.mean((centre / unit).var(axis=0)) / 400
+        deviations /= max(np.sqrt(predictive), 1e-6)
     parts = deviations.reshape(*shape, -1)
     if shape[0] == 1:  # quarters of the chain stand in for chains
         parts = parts[0, : shape[1] // 4 * 4].reshape(4, shape[1] // 4, parts.shape[2])

@@ -15,9 +15,6 @@ from mdplm.stacking.centred import CentredClusters
 from mdplm.stacking.ridge import RidgeClusters
 from mdplm.stacking.stack import Extension, Reached
 
-STRETCHES = 2 ** (np.arange(-12, 17) / 8)
-_MOST_CALIBRATION_ROWS = 1000
-
 
 @dataclass
 class Overfit:
@@ -123,9 +120,3 @@ class Climb:
             validation.given.y,
             Terms(eta, np.full(len(eta), self.layer.typical_precision), validation.given.trials),
         )
-
-    def coverage(self) -> np.ndarray:
-        """Whether each of some validation rows lies in its 90% interval, at each of STRETCHES."""
-        rows = self.parts[1].seen.ungrouped().thinned(_MOST_CALIBRATION_ROWS)
-        mixture = self.layer.mixture(rows)
-        return np.array([np.abs(mixture.stretched(s).cdf(rows.y) - 0.5) <= 0.45 for s in STRETCHES])

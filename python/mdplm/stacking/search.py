@@ -13,13 +13,16 @@ from mdplm.layer.layout import Recipe
 from mdplm.layer.outcome import stray_responses
 from mdplm.layer.sampling import Schedule, child_seed
 from mdplm.running import Runner
-from mdplm.stacking.climb import STRETCHES, Climb, Overfit
+from mdplm.stacking.calibration import coverage, least_stretch
+from mdplm.stacking.climb import Climb, Overfit
 from mdplm.stacking.folds import Split
 from mdplm.stacking.scores import combined_mse, errors_of
 
 RATES = [round(0.01 * step, 2) for step in range(1, 11)]
-# A layer must lower the validation loss by this many standard errors, and by this much.
-_STANDARD_ERRORS, _LEAST_GAIN = 1.0, 0.005
+# A layer must lower the validation loss by one standard error, by this share, and by this many
+# rows' worth, which is about what a useless parameter can gain by chance.
+_LEAST_SHARE, _LEAST_ROWS = 0.005, 4.0
+_FEW_ROWS = 300
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Scored:
     climb: Climb
     errors: dict[str, float]
     losses: np.ndarray
-    coverage: np.ndarray | None
+    coverage: list[np.ndarray]  # one, for a Gaussian response
 
 
 def _score(fit: Callable[[], Climb]) -> Scored:
@@ -59,7 +62,9 @@ def _score(fit: Callable[[], Climb]) -> Scored:
     losses, is_gaussian = climb.losses(), isinstance(climb.family, Gaussian)
     if not is_gaussian:
         errors["valid_log_loss"] = float(losses.mean())
-    return Scored(climb, errors, losses, climb.coverage() if is_gaussian else None)
+    return Scored(
+        climb, errors, losses, [coverage(climb.layer, climb.parts[1].seen)] if is_gaussian else []
+    )
 
 
 def _overfit(climb: Climb, plan: Plan, runner: Runner) -> tuple[Overfit, np.ndarray]:
@@ -70,16 +75,6 @@ def _overfit(climb: Climb, plan: Plan, runner: Runner) -> tuple[Overfit, np.ndar
 
 def _average(folds: list[Scored]) -> dict[str, float]:
     return {name: float(np.mean([fold.errors[name] for fold in folds])) for name in folds[0].errors}
-
-
-def _stretch(folds: list[Scored]) -> float:
-    """The least change of the noise that brings out-of-fold coverage near 90%."""
-    if not folds or folds[0].coverage is None:
-        return 1.0
-    covered = np.hstack([np.asarray(fold.coverage) for fold in folds])
-    miss = np.abs(covered.mean(axis=1) - 0.9)
-    allowed = miss <= max(miss.min(), 0.3 / np.sqrt(covered.shape[1]))
-    return float(min(STRETCHES[allowed], key=lambda stretch: abs(np.log(stretch))))
 
 
 class Search:
@@ -149,28 +144,34 @@ class Search:
     def _record(self, folds: list[Scored], rate: float, is_kept: bool) -> None:
         self.findings.path.append({"noise_rate": rate, **_average(folds), "kept": is_kept})
         if is_kept:
-            self.findings.stretches.append(_stretch(folds))
+            covered = [part for fold in folds for part in fold.coverage]
+            self.findings.stretches.append(least_stretch(covered) if covered else 1.0)
 
     def _note_trial(self, rate: float, score: float) -> None:
         self.findings.trials.append(
             {"layer": len(self.findings.path), "noise_rate": rate, "score": score}
         )
 
+    def _promising_rates(self, quick_losses: np.ndarray) -> list[float]:
+        """The rates worth a layer's fit, judged by their overfit models alone."""
+        rates, (plain, *losses) = self.plan.rates, quick_losses
+        scores = [float(row[self.is_judged].mean()) for row in losses]
+        for rate, score in zip(rates, scores, strict=True):
+            self._note_trial(rate, score)
+        best = int(np.argmin(scores))
+        is_promising = self.plan.layers is not None or self._gains(losses[best], plain)
+        # A layer can also gain by sharpening the last one, which these losses do not show.
+        is_cheap = len(self.rows) <= _FEW_ROWS
+        return sorted({*[rates[0]] * is_cheap, *[rates[best]] * is_promising})
+
     def _best_next_layer(self, folds: list[Scored]) -> tuple[float, list[Scored]]:
         """No folds come back if no rate is worth fitting."""
-        depth, rates = len(self.findings.path), self.plan.rates
+        depth, rates, inline = len(self.findings.path), self.plan.rates, self.runner.inline()
         overfits = self.runner.map(
-            partial(_overfit, fold.climb, self.plan, self.runner.inline()) for fold in folds
+            partial(_overfit, fold.climb, self.plan, inline) for fold in folds
         )
         if not self.plan.is_published:
-            plain, *quick = np.hstack([losses for _, losses in overfits])
-            scores = [float(losses[self.is_judged].mean()) for losses in quick]
-            for rate, score in zip(rates, scores, strict=True):
-                self._note_trial(rate, score)
-            best = int(np.argmin(scores))
-            if self.plan.layers is None and not self._gains(quick[best], plain):
-                return rates[best], []
-            rates = [rates[best]]
+            rates = self._promising_rates(np.hstack([losses for _, losses in overfits]))
         chosen: tuple[float, list[Scored]] = (np.nan, [])
         for rate in rates:
             fits = [
@@ -180,16 +181,21 @@ class Search:
                     rate,
                     self.schedule,
                     child_seed(self.seed, depth, number),
-                    self.runner.inline(),
+                    inline,
                 )
                 for number, (fold, (overfit, _)) in enumerate(zip(folds, overfits, strict=True))
             ]
             candidate = self._fit(f"validating layer {depth}, noise rate {rate:g}", fits)
             if self.plan.is_published:
-                self._note_trial(rate, _average(candidate)["cMSE"])
-            if not chosen[1] or _average(candidate)["cMSE"] < _average(chosen[1])["cMSE"]:
+                self._note_trial(rate, self._criterion(candidate))
+            if not chosen[1] or self._criterion(candidate) < self._criterion(chosen[1]):
                 chosen = (rate, candidate)
         return chosen
+
+    def _criterion(self, folds: list[Scored]) -> float:
+        if self.plan.is_published:
+            return _average(folds)["cMSE"]
+        return float(np.concatenate([fold.losses for fold in folds])[self.is_judged].mean())
 
     def _is_better(self, candidate: list[Scored], current: list[Scored]) -> bool:
         lowers_cmse = _average(candidate)["cMSE"] < _average(current)["cMSE"]
@@ -210,5 +216,5 @@ class Search:
             return False
         place = np.unique(self.units, return_inverse=True)[1]
         gains = np.bincount(place, (old - new) / unit)
-        noise = _STANDARD_ERRORS * gains.std() * np.sqrt(len(gains))
-        return bool(gains.sum() > max(noise, _LEAST_GAIN * len(old)))
+        noise = gains.std() * np.sqrt(len(gains))
+        return bool(gains.sum() > max(noise, _LEAST_SHARE * len(old), _LEAST_ROWS))

@@ -15,7 +15,6 @@ from mdplm.stacking.ridge import RidgeClusters
 REFERENCE_RATE = 0.02
 FULL_RATE = 0.1
 _ARCTANGENT_OFFSET = 2.0  # Lee's c1
-MODE = ["level"]
 
 
 def double_arctangent(d: np.ndarray) -> np.ndarray:
@@ -38,7 +37,13 @@ class Reached:
 
 @dataclass
 class Extension:
-    """What leads from one layer to the next. ``spread`` is that of d on the training rows."""
+    """What leads from one layer to the next: its offset, and its added covariate x_e.
+
+    As published, the next layer corrects the plain model, and x_e is the double arctangent of d. By
+    default it corrects the overfit model, and x_e is that model's prediction. This x_e only locates
+    clusters, since a regression on it could recover a row's own response from the way that d leaves
+    the row out. ``spread`` is the standard deviation of d on the training rows.
+    """
 
     direction: CentredClusters | RidgeClusters
     spread: np.ndarray
@@ -49,31 +54,27 @@ class Extension:
         return isinstance(self.direction, CentredClusters)
 
     def columns(self, columns: list[Column]) -> list[Column]:
-        """By default x_e only locates clusters: a regression on it could recover a row's own
-        response from the way that d leaves that row out."""
-        suffixes = [f"[{j + 1}]" for j in range(len(self.spread))] if len(self.spread) > 1 else [""]
-        variables = [Variable(f"x_e{suffix}", "", "continuous") for suffix in suffixes]
-        return columns + [
-            Column(variable, MODE[0] != "none" or self.is_published, self.is_published)
-            for variable in variables
-        ]
+        count = len(self.spread)
+        names = [f"x_e[{j + 1}]" for j in range(count)] if count > 1 else ["x_e"]
+        added = [Variable(name, name, "continuous") for name in names]
+        return columns + [Column(variable, True, self.is_published) for variable in added]
 
     def values(self, layer: Layer, reached: Reached) -> np.ndarray:
-        return self.direction.at(
-            layer, reached.seen if self.is_published else reached.given, reached.mean
-        )
+        """d, at a noise rate of one if published, and else at FULL_RATE."""
+        rows = reached.seen if self.is_published else reached.given
+        return self.direction.at(layer, rows, reached.mean)
 
     def offset(self, family: Family, reached: Reached, d: np.ndarray) -> np.ndarray:
-        """Lee's next layer corrects the plain model; the default one corrects the overfit model."""
         step = 0 if self.is_published else min(self.noise_rate / FULL_RATE, 1)
         return family.link(reached.mean) + step * d
 
     def apply(self, family: Family, reached: Reached, d: np.ndarray) -> Rows:
-        extension = double_arctangent(d / self.spread * (self.noise_rate / REFERENCE_RATE))
         offset = self.offset(family, reached, d)
-        if MODE[0] == "level" and not self.is_published:
-            extension = offset - reached.given.offset
-        return replace(reached.given, x=np.hstack([reached.given.x, extension]), offset=offset)
+        if self.is_published:
+            added = double_arctangent(d / self.spread * (self.noise_rate / REFERENCE_RATE))
+        else:
+            added = offset - reached.given.offset
+        return replace(reached.given, x=np.hstack([reached.given.x, added]), offset=offset)
 
 
 @dataclass

@@ -1,0 +1,55 @@
+"""The benchmarks' command line, and the files they read, which are not ours to redistribute."""
+
+import argparse
+import runpy
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+Study = Callable[["Inputs"], pd.DataFrame]
+
+
+class Inputs:
+    """``folder`` holds data/*.csv and workload.py; docs/benchmarks.md says what they are."""
+
+    def __init__(self, folder: Path, rscript: str) -> None:
+        self.folder, self.rscript = folder, rscript
+
+    def table(self, name: str) -> pd.DataFrame:
+        return pd.read_csv(self.folder / "data" / f"{name}.csv")
+
+    def five_regimes(self, n: int, d: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame, float]:
+        return runpy.run_path(str(self.folder / "workload.py"))["five_regimes"](n, d, seed)
+
+    def five_regimes_with_truth(self, n: int, d: int, seed: int) -> tuple[pd.DataFrame, dict]:
+        """The training rows, and the generator's own variables, which it does not return."""
+        truth: dict = {}
+
+        def watch(frame: object, event: str, _: object) -> None:
+            if event == "return" and frame.f_code.co_name == "five_regimes":
+                truth.update(frame.f_locals, weights=frame.f_globals["WEIGHTS"])
+
+        sys.setprofile(watch)
+        try:
+            return self.five_regimes(n, d, seed)[0], truth
+        finally:
+            sys.setprofile(None)
+
+
+def run_studies(description: str, studies: list[Study]) -> None:
+    named = {study.__name__: study for study in studies}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("folder", type=Path, help=Inputs.__doc__)
+    parser.add_argument("studies", nargs="*", help=f"any of {', '.join(named)}; by default all")
+    parser.add_argument("--rscript", default="Rscript", help="an Rscript that has bayesm")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    for name in arguments.studies or named:
+        table = named[name](Inputs(arguments.folder, arguments.rscript))
+        print(
+            f"\n{name}: {named[name].__doc__}\n{table.to_string(float_format='{:.4g}'.format)}",
+            flush=True,
+        )
