@@ -7,7 +7,7 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from mdplm.errors import Interrupted, one_of, whole_number
+from mdplm.errors import ConvergenceWarning, Interrupted, one_of, warn, whole_number
 from mdplm.inputs.formula import Formula, read_formula
 from mdplm.inputs.schema import ROLES, build_schema
 from mdplm.inputs.tables import as_table, has_names, vector_for
@@ -17,7 +17,7 @@ from mdplm.layer.sampling import Schedule, child_seed
 from mdplm.prior import Prior
 from mdplm.results.base import Fit, Results
 from mdplm.results.density import DPMixtureResults
-from mdplm.results.diagnostics import warn_if_unreliable
+from mdplm.results.diagnostics import trouble
 from mdplm.results.multilevel import MDPLMResults
 from mdplm.results.regression import RegressionResults
 from mdplm.running import Monitor, Runner, single_threaded_algebra
@@ -70,7 +70,6 @@ class Model(Generic[R]):
             formula.has_intercept,
             transforms=one_of("transform", transform, ("auto", None)) == "auto",
             screens=cluster_on is None,
-            n_variables=self._schema.covariates.n_variables,
         )
         #: After Ctrl-C, the results from the draws so far
         self.partial_results: R | None = None
@@ -146,7 +145,8 @@ class Model(Generic[R]):
                 self.partial_results = self._results(fit) if fit.stack.layers else None
                 raise Interrupted(self.partial_results) from None
             results = self._results(fit)
-        warn_if_unreliable(fit)
+        if message := trouble(fit):
+            warn(message, ConvergenceWarning)
         return results
 
     def _validate(self, fit: Fit, seed: np.random.SeedSequence, runner: Runner) -> None:
@@ -293,8 +293,12 @@ class MDPLM(_Regression[MDPLMResults]):
             raise ValueError(
                 f"cv asks for {self._cv} folds, but there are only {units} rows or groups"
             )
-        if layers and self._cv is None and units < FEWEST_UNITS:
-            raise ValueError(f"layers={layers} needs at least {FEWEST_UNITS} rows or groups")
+        complete = rows.complete()
+        units = len(complete) if complete.group is None else len(np.unique(complete.group))
+        if layers and units < FEWEST_UNITS:
+            raise ValueError(
+                f"layers={layers} needs at least {FEWEST_UNITS} complete rows or groups"
+            )
 
     def _validate(self, fit: Fit, seed: np.random.SeedSequence, runner: Runner) -> None:
         rows, first, plan = self._training.rows, fit.stack.layers[0], self._plan

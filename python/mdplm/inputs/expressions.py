@@ -42,9 +42,14 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`([^`]*)`""")
 
 
+def replace_quoted(text: str, replacement: Callable[[str], str]) -> str:
+    """Replaces each `quoted name` that is not inside a string."""
+    return _QUOTED.sub(lambda match: match[0] if match[1] is None else replacement(match[1]), text)
+
+
 def parse(text: str) -> ast.expr:
     """The syntax tree, with each `quoted name` rewritten as Q("quoted name")."""
-    source = _QUOTED.sub(lambda match: match[0] if match[1] is None else f"Q({match[1]!r})", text)
+    source = replace_quoted(text, lambda name: f"Q({name!r})")
     try:
         return ast.parse(source.strip(), mode="eval").body
     except SyntaxError:

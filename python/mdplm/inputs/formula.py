@@ -1,11 +1,13 @@
 """A formula's response and terms. formulaic parses it; schema.py gives the terms their columns."""
 
 import ast
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from keyword import iskeyword
 from typing import Any
 
-from mdplm.inputs.expressions import Expression, called_name, column_name, parse
+from mdplm.inputs.expressions import Expression, called_name, column_name, parse, replace_quoted
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,8 @@ def _leading_levels(call: ast.Call, label: str) -> tuple[Any, ...]:
     return tuple(levels)
 
 
-def _factor(parsed: Any) -> Factor:
-    label = str(parsed.expr)
-    if parsed.eval_method.value == "lookup":
+def _factor(label: str, is_lookup: bool) -> Factor:
+    if is_lookup:
         return Factor(label, label)
     node = parse(label)
     if isinstance(node, ast.Call) and called_name(node) == "C":
@@ -69,47 +70,68 @@ def _factor(parsed: Any) -> Factor:
     return Factor(label) if column is None else Factor(column, column)
 
 
-def _sides(text: str, columns: Sequence[str]) -> tuple[list[Any], list[Any]]:
+def _sides(text: str, columns: Sequence[str]) -> tuple[list[Factor], list[list[Factor]]]:
+    """The response's factors, and each term's. The intercept is a term with none."""
     from formulaic import Formula as Parsed
     from formulaic.errors import FormulaicError
 
+    names: dict[str, str] = {}
+
+    def hidden(name: str) -> str:
+        """formulaic stumbles on some quoted names, such as keywords inside a call."""
+        if name.isascii() and name.replace(".", "_").isidentifier() and not iskeyword(name):
+            return name
+        names[alias := f"_quoted_{name.encode().hex()}_"] = name
+        return alias
+
+    def factors(term: Any) -> list[Factor]:
+        found = []
+        for factor in (f for f in term.factors if f.eval_method.value != "literal"):
+            is_lookup = factor.eval_method.value == "lookup"
+            quote = "" if is_lookup else "`"
+            label = re.sub(
+                r"_quoted_[0-9a-f]*_", lambda m, q=quote: q + names[m[0]] + q, factor.expr
+            )  # type: ignore[misc]
+            found.append(_factor(label, is_lookup))
+        return found
+
     try:
-        parsed: Any = Parsed(text, _context={"__formulaic_variables_available__": list(columns)})
+        available = {"__formulaic_variables_available__": [hidden(name) for name in columns]}
+        parsed: Any = Parsed(replace_quoted(text, hidden), _context=available)
     except (FormulaicError, SyntaxError) as error:
         raise ValueError(
             f"cannot read the formula {text!r}: {str(error).splitlines()[0]}"
         ) from None
     left, right = getattr(parsed, "lhs", ()), getattr(parsed, "rhs", ())
-    if isinstance(left, tuple) or isinstance(right, tuple) or len(left) != 1:
+    if isinstance(left, tuple) or isinstance(right, tuple) or [term.degree for term in left] != [1]:
         raise ValueError(
             f"the formula {text!r} must look like 'y ~ x1 + x2', with one response and no '|'; "
             "name a grouping column with groups="
         )
-    return list(left[0].factors), list(right)
+    return factors(left[0]), [factors(term) for term in right]
+
+
+def _offset(term: list[Factor]) -> str | None:
+    node = parse(term[0].label) if len(term) == 1 and term[0].column is None else None
+    if isinstance(node, ast.Call) and called_name(node) == "offset" and len(node.args) == 1:
+        return ast.unparse(node.args[0])
+    return None
 
 
 def read_formula(text: str, columns: Sequence[str], reserved: Sequence[str] = ()) -> Formula:
     """``.`` stands for every column but the response's, the offsets' and the ``reserved`` ones."""
     if not isinstance(text, str):
         raise TypeError(f"formula must be a string such as 'y ~ x', not {type(text).__name__}")
-    left, right = _sides(text, [])
-    if len(left) != 1:
-        raise ValueError(f"the formula {text!r} must have one response")
-    response = _factor(left[0])
-    formula = Formula(response, [], has_intercept=False)
-    for term in right:
-        node = parse(term.factors[0].expr) if term.factors[0].expr.startswith("offset(") else None
-        if isinstance(node, ast.Call) and len(node.args) == 1:
-            formula.offsets.append(ast.unparse(node.args[0]))
+    [response], terms = _sides(text, [])
+    offsets = [offset for term in terms if (offset := _offset(term))]
     taken = {*reserved, *response.columns}
-    taken.update(name for offset in formula.offsets for name in Expression(offset).columns)
-    for term in _sides(text, [name for name in columns if name not in taken])[1]:
-        if term.degree == 0:
-            formula = replace(formula, has_intercept=True)
-        elif not term.factors[0].expr.startswith("offset("):
-            formula.terms.append(
-                [_factor(f) for f in term.factors if f.eval_method.value != "literal"]
-            )
+    taken.update(name for offset in offsets for name in Expression(offset).columns)
+    terms = _sides(text, [name for name in columns if name not in taken])[1]
+    formula = Formula(
+        response, [term for term in terms if term and not _offset(term)], [] in terms, offsets
+    )
+    if not formula.terms and not formula.has_intercept:
+        raise ValueError(f"the formula {text!r} has no terms")
     if response.column in formula.columns:
         raise ValueError(f"the response {response.column!r} is also on the formula's right side")
     return formula

@@ -33,6 +33,14 @@ class Rows:
     def __len__(self) -> int:
         return len(self.x)
 
+    @property
+    def is_complete(self) -> np.ndarray:
+        return np.asarray(~np.isnan(self.x).any(axis=1))
+
+    def complete(self) -> "Rows":
+        complete = self.is_complete
+        return self if complete.all() else self.take(complete)
+
     def take(self, index: np.ndarray | slice) -> "Rows":
         group = None if self.group is None else self.group[index]
         return Rows(self.x[index], self.y[index], self.offset[index], self.trials[index], group)

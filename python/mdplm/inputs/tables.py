@@ -12,6 +12,8 @@ def _library(data: Any) -> str:
 
 
 def _from_other_library(data: Any) -> Any:
+    if _library(data) == "scipy":
+        raise TypeError("sparse data are not supported; convert them with .toarray()")
     if _library(data) == "rpy2":
         from mdplm.r import from_r
 
@@ -47,8 +49,6 @@ def as_table(data: Any, argument: str, names: Sequence[str] | None = None) -> pd
 
 
 def _from_array(data: Any, argument: str, names: Sequence[str] | None) -> pd.DataFrame:
-    if _library(data) == "scipy":
-        raise TypeError(f"{argument} is sparse; convert it with .toarray()")
     if data is None or np.isscalar(data):
         raise TypeError(f"{argument} must be a table or an array, not {data!r}")
     if not isinstance(data, np.ndarray | pd.Series | list | tuple):

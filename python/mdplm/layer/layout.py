@@ -30,7 +30,6 @@ class Recipe:
     has_intercept: bool
     transforms: bool
     screens: bool
-    n_variables: int  # the columns after these are derived from them
 
 
 @dataclass(frozen=True)

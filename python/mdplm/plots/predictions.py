@@ -162,9 +162,9 @@ def calibration(
         stated, seen = bins["stated"].to_numpy(), bins["seen"].to_numpy()
     else:
         ax = prepared(ax, "level of the central interval", "share of rows covered")
-        mixtures = ((stack.mixture(piece), piece.y) for piece in rows.pieces(256))
-        step = float(stack.family.is_discrete)
-        high, low = np.hstack([[mixture.cdf(y), mixture.cdf(y - step)] for mixture, y in mixtures])
+        y = stack.family.observed(rows)
+        distribution = PredictiveDistribution(stack, rows, pd.RangeIndex(len(rows)))
+        high, low = distribution.cdf([y, y - stack.family.is_discrete])
         # Randomized between the steps of a discrete distribution
         places = low + (high - low) * np.random.default_rng(0).random(len(rows))
         stated = np.arange(1, 20) / 20

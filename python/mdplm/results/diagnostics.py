@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mdplm.errors import ConvergenceWarning, warn
 from mdplm.inputs.rows import Rows, spaced
 from mdplm.stacking.stack import Stack
 
@@ -18,8 +17,10 @@ if TYPE_CHECKING:
     from mdplm.results.base import Fit
 
 _PROBED_ROWS, _REPORTED_ROWS = 48, 3
-# At this Monte Carlo error, relative to the predictive sd, the squared error grows by about 12%.
-UNRELIABLE = 0.35
+# At this Monte Carlo error, relative to the predictive sd, the squared error grows by about 16%.
+_UNRELIABLE = 0.4
+# A drift in log likelihood, for each row, that matters
+_DRIFT = 0.25
 
 
 def _halves(draws: np.ndarray) -> np.ndarray:
@@ -106,14 +107,26 @@ def probe(stack: Stack, rows: Rows) -> tuple[dict[str, np.ndarray], float]:
     return {f"{name}[{positions[i]}]": values[..., i].copy() for i in reported}, float(error)
 
 
-def warn_if_unreliable(fit: "Fit") -> None:
+def _is_drifting(fit: "Fit") -> bool:
+    """Whether the log likelihood moves, on average over the chains, by more than its noise."""
+    trace = fit.layer.draws.log_likelihood
+    quarter = trace.shape[1] // 4
+    if quarter == 0:
+        return False
+    drift = abs(np.mean(trace[:, -quarter:] - trace[:, :quarter]))
+    noise = np.sqrt(np.mean(trace[:, -2 * quarter :].var(axis=1, ddof=1)) / len(trace))
+    return bool(drift > max(4 * noise, _DRIFT * fit.n_rows))
+
+
+def trouble(fit: "Fit") -> str | None:
     """Chains on different partitions are a problem only if they predict differently."""
-    if fit.relative_error > UNRELIABLE:
-        chains = int(np.ceil(fit.schedule.chains * (2 * fit.relative_error / UNRELIABLE) ** 2))
-        warn(
+    warmup = max(4 * fit.schedule.warmup, 250)
+    if _is_drifting(fit):
+        return f"the chains had not settled: the likelihood was still moving. Try warmup={warmup}"
+    if fit.relative_error > _UNRELIABLE:
+        chains = int(np.ceil(fit.schedule.chains * (2 * fit.relative_error / _UNRELIABLE) ** 2))
+        return (
             "the chains disagree: the Monte Carlo error of a prediction is "
-            f"{fit.relative_error:.0%} "
-            f"of its predictive standard deviation. Fit again with chains={chains} and "
-            f"warmup={max(2 * fit.schedule.warmup, 250)}",
-            ConvergenceWarning,
+            f"{fit.relative_error:.0%} of its predictive sd. Try chains={chains}, warmup={warmup}"
         )
+    return None

@@ -1,7 +1,6 @@
 """The predictive distribution of the response, row by row."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,7 +11,6 @@ from mdplm.errors import interval_tails, whole_number
 from mdplm.inputs.rows import Rows
 from mdplm.inputs.tables import as_vector
 from mdplm.layer.mixture import Mixture
-from mdplm.results.base import by_pieces
 from mdplm.running import in_threads
 from mdplm.stacking.stack import Stack
 
@@ -34,31 +32,32 @@ class PredictiveDistribution:
         return f"<{self._family.name} predictive distribution of {len(self)} rows>"
 
     @cached_property
-    def _last_rows(self) -> Rows:
-        stack, rows = self._stack, self._rows
-        if not stack.extensions:
-            return rows
-        pieces = in_threads([partial(stack.last_rows, piece) for piece in rows.pieces(4096)])
-        return replace(
-            rows, x=np.vstack([p.x for p in pieces]), offset=np.vstack([p.offset for p in pieces])
-        )
-
-    def _map(self, function: Callable[[Mixture, slice], np.ndarray]) -> np.ndarray:
-        """Joins the results for pieces of the rows, which have a row on their first axis."""
+    def _pieces(self) -> list[tuple[Stack, np.ndarray, Rows]]:
+        """A stack, the positions of some rows, and those rows as its last layer sees them."""
         size = max(_PIECE_SIZE // self._stack.layers[-1].draws.count, 16)
-        rows = self._last_rows
 
-        def on_piece(start: int) -> np.ndarray:
-            piece = slice(start, start + size)
-            return function(self._stack.last_mixture(rows.take(piece)), piece)
+        def reach(stack: Stack, own: np.ndarray) -> tuple[Stack, np.ndarray, Rows]:
+            return stack, own, stack.last_rows(self._rows.take(own))
 
-        return np.concatenate(
-            in_threads([partial(on_piece, start) for start in range(0, len(self) or 1, size)])
+        return in_threads(
+            [
+                partial(reach, stack, own[start : start + size])
+                for stack, own in self._stack.routes(self._rows)
+                for start in range(0, len(own) or 1, size)
+            ]
         )
+
+    def _join(self, function: Callable[[Stack, np.ndarray, Rows], np.ndarray]) -> np.ndarray:
+        """The function's results have the rows on their first axis."""
+        parts = np.concatenate(in_threads([partial(function, *piece) for piece in self._pieces]))
+        return parts[np.argsort(np.concatenate([own for _, own, _ in self._pieces]))]
+
+    def _map(self, function: Callable[[Mixture, np.ndarray], np.ndarray]) -> np.ndarray:
+        return self._join(lambda stack, own, rows: function(stack.last_mixture(rows), own))
 
     def mean(self) -> Any:
         """The same as ``predict``."""
-        means = by_pieces(self._stack.layers[-1].mean, self._last_rows)
+        means = self._join(lambda stack, _, rows: stack.layers[-1].mean(rows))
         return self._family.label(self._family.report(means, self._rows.trials), self.index)
 
     def std(self) -> Any:
@@ -75,7 +74,7 @@ class PredictiveDistribution:
         if levels.ndim != 1 or not levels.size or not ((levels > 0) & (levels < 1)).all():
             raise ValueError(f"q must lie strictly between 0 and 1, not {q!r}")
 
-        def solve(mixture: Mixture, _: slice) -> np.ndarray:
+        def solve(mixture: Mixture, _: np.ndarray) -> np.ndarray:
             values = np.column_stack([mixture.quantile(level) for level in levels])
             return self._family.decode_near(values, mixture.moments[0][:, None])
 
@@ -131,7 +130,7 @@ class PredictiveDistribution:
         entropy = int(np.random.default_rng(seed).integers(2**63))
         draws = self._map(
             lambda mixture, piece: (
-                mixture.sample(size, np.random.default_rng([entropy, piece.start])).T
+                mixture.sample(size, np.random.default_rng([entropy, *piece[:1]])).T
             )
         )
         return self._family.decode(draws.T)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from mdplm.inputs.schema import Training
 from mdplm.results.base import plots
 from mdplm.results.regression import RegressionResults
 from mdplm.stacking.search import Findings
@@ -50,7 +51,10 @@ class MDPLMResults(RegressionResults):
     @cached_property
     def layers(self) -> list[RegressionResults]:
         """Each layer's own results: its clusters, and the prediction of the stack up to it."""
-        fit = self._fit
+        fit, training = replace(self._fit, findings=None), self._fit.training
+        later = training and Training(
+            training.rows.complete(), training.index[training.rows.is_complete]
+        )
         return [
             RegressionResults(
                 replace(
@@ -58,8 +62,9 @@ class MDPLMResults(RegressionResults):
                     model=f"{fit.model} layer {k}",
                     stack=fit.stack.through(k),
                     focus=k,
-                    findings=None,
                     probes={},
+                    training=later if k else training,
+                    n_rows=len(later.rows) if k and later else fit.n_rows,
                 )
             )
             for k in range(self.layer + 1)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from mdplm.layer.features import Continuous
 from mdplm.results.base import Fit, Results
-from mdplm.results.diagnostics import UNRELIABLE
+from mdplm.results.diagnostics import trouble
 
 _MOST_CLUSTERS, _MOST_TERMS = 4, 12
 _LATEX = {
@@ -207,15 +207,12 @@ def _notes(fit: Fit) -> list[str]:
         notes.append(f"No sign of mattering, so not used to locate clusters: {_listed(quiet)}.")
     if layout.outcome is not None and layout.outcome.n_gross:
         notes.append(f"{layout.outcome.n_gross} gross outliers of the response were pulled in.")
-    if not np.isnan(fit.relative_error):
-        verdict = (
-            "too large: use more chains"
-            if fit.relative_error > UNRELIABLE
-            else "small enough, even if R-hat shows that chains found different partitions"
-        )
+    if message := trouble(fit):
+        notes.append(f"Warning: {message}.")
+    elif not np.isnan(fit.relative_error):
         notes.append(
             f"The Monte Carlo error of a prediction is {fit.relative_error:.0%} of its predictive "
-            f"sd. That is {verdict}."
+            "sd: chains predict alike, even if R-hat shows that they found different partitions."
         )
     return notes
 

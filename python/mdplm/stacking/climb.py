@@ -29,7 +29,10 @@ class Overfit:
 
 @dataclass
 class Climb:
-    """``parts`` are the training rows, then any validation rows, which no fit ever reads."""
+    """``parts`` are the training rows, then any validation rows, which no fit ever reads.
+
+    Layer 0 is fitted to all the training rows, but only complete rows go further.
+    """
 
     recipe: Recipe
     features: list[Feature]
@@ -42,7 +45,7 @@ class Climb:
         features = [
             f for f, is_quiet in zip(layout.features, layout.quiet, strict=True) if not is_quiet
         ]
-        features = [f for f in features if f.source < recipe.n_variables]
+        parts = [rows.complete() for rows in parts]
         return cls(recipe, features, layer, [Reached.at(layer, rows, rows) for rows in parts])
 
     @classmethod

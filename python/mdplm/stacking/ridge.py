@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdplm._native import core
+from mdplm.families import Family, VonMises
 from mdplm.inputs.rows import Rows, spaced
 from mdplm.layer.features import Feature
 from mdplm.layer.fitted import Layer
@@ -19,13 +20,13 @@ from mdplm.stacking.patches import Cut, Patch, fit_patches
 
 _KEPT = 0.5
 _EVIDENCE_ROWS = 500
-_FEWEST_ROWS = 4
 # The prior standard deviations of the log scales: about their mean, and of that mean
 _SCALE_SPREAD, _MEAN_SPREAD = 1.5, 2.0
 
 
 def _coordinates(features: list[Feature], rows: Rows) -> list[np.ndarray]:
-    return [feature.coordinates(rows.x[:, feature.source]) for feature in features]
+    blocks = [feature.coordinates(rows.x[:, feature.source]) for feature in features]
+    return blocks or [np.zeros((len(rows), 1))]
 
 
 def _scales(
@@ -65,15 +66,28 @@ def _scales(
     return np.exp(best[owners]), float(np.exp(best[-1]))
 
 
+def _plain(family: Family, rows: Rows, mean: np.ndarray) -> np.ndarray:
+    """The plain model's linear predictor, less the user's offset. Angles have no straight line."""
+    plain = family.link(mean) - rows.offset
+    if family.n_predictors > 1:
+        return plain - plain.mean(axis=1, keepdims=True)
+    return plain * (not isinstance(family, VonMises))
+
+
+def _released(line: np.ndarray, points: np.ndarray, plain: np.ndarray) -> np.ndarray:
+    return (1 - _KEPT) * (plain - line[0] - np.einsum("ij,jk->ik", points, line[1:]))
+
+
 @dataclass
 class RidgeClusters:
-    """Incomplete rows take no part, and their direction is zero."""
+    """d is held within ``limit``, since the straight line would run on for ever."""
 
     features: list[Feature]
     origin: np.ndarray
     line: np.ndarray
     scales: np.ndarray
-    patches: Cut | Patch | None
+    patches: Cut | Patch
+    limit: np.ndarray
 
     @classmethod
     def fit(
@@ -81,62 +95,31 @@ class RidgeClusters:
     ) -> tuple["RidgeClusters", np.ndarray]:
         """The direction, and its values on the training rows."""
         blocks = _coordinates(features, rows)
-        points = np.hstack([np.empty((len(rows), 0)), *blocks])
-        complete = ~np.isnan(points).any(axis=1)
+        points, plain = np.hstack(blocks), _plain(layer.outcome.family, rows, mean)
+        origin = points.mean(axis=0)
+        points -= origin
         residuals, weights = layer.outcome.working(rows, mean)
-        direction = cls(features, np.zeros(0), np.zeros(0), np.zeros(0), None)
-        values = np.zeros_like(residuals)
-        if not features or complete.sum() < _FEWEST_ROWS:
-            return direction, values
-        points, plain = points[complete], direction._plain(layer, rows, mean)[complete]
         # Several classes share one weight for each row.
-        shared = weights.mean(axis=1)[complete]
-        residuals = (residuals * weights)[complete] / shared[:, None]
+        shared = weights.mean(axis=1)
+        residuals = residuals * weights / shared[:, None]
         shared = np.clip(shared / shared.mean(), 1e-6, 1e3)
 
-        direction.origin = points.mean(axis=0)
-        design = np.column_stack([np.ones(len(points)), points - direction.origin])
-        penalty = np.diag(np.r_[1e-9, np.ones(points.shape[1])])
-        direction.line = np.linalg.solve(
-            (design.T * shared) @ design + penalty, (design.T * shared) @ plain
-        )
-        released = direction._released(design[:, 1:], plain)
+        design = np.column_stack([np.ones(len(points)), points])
+        penalty = np.diag(np.r_[0, np.ones(points.shape[1])])
+        line = np.linalg.solve((design.T * shared) @ design + penalty, (design.T * shared) @ plain)
+        released = _released(line, points, plain)
         targets = residuals + released
-        unit = np.abs(targets).max() or 1.0
 
         owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
-        some = spaced(len(points), _EVIDENCE_ROWS)
-        direction.scales, noise = _scales(
-            design[some, 1:], owners, targets[some] / unit, shared[some], monitor
-        )
-        direction.patches, left_out = fit_patches(
-            design[:, 1:] * direction.scales, targets, noise / shared, monitor
-        )
-        values[complete] = left_out - released
-        return direction, values
-
-    @staticmethod
-    def _plain(layer: Layer, rows: Rows, mean: np.ndarray) -> np.ndarray:
-        """The plain model's linear predictor, less the user's offset.
-
-        Angles have no straight line.
-        """
-        family = layer.outcome.family
-        plain = family.link(mean) - rows.offset
-        if family.n_predictors > 1:
-            return plain - plain.mean(axis=1, keepdims=True)
-        return plain * (family.name != "von_mises")
-
-    def _released(self, centred: np.ndarray, plain: np.ndarray) -> np.ndarray:
-        line = self.line[0] + np.einsum("ij,jk->ik", centred, self.line[1:])
-        return (1 - _KEPT) * (plain - line)
+        some, unit = spaced(len(points), _EVIDENCE_ROWS), np.abs(targets).max() or 1.0
+        scales, noise = _scales(points[some], owners, targets[some] / unit, shared[some], monitor)
+        patches, left_out = fit_patches(points * scales, targets, noise / shared, monitor)
+        values = left_out - released
+        return cls(features, origin, line, scales, patches, 2 * np.abs(values).max(axis=0)), values
 
     def at(self, layer: Layer, rows: Rows, mean: np.ndarray) -> np.ndarray:
-        plain = self._plain(layer, rows, mean)
-        values = np.zeros_like(plain)
-        if self.patches is not None:
-            centred = np.hstack(_coordinates(self.features, rows)) - self.origin
-            complete = ~np.isnan(centred).any(axis=1)
-            smooth = self.patches.predict(centred[complete] * self.scales)
-            values[complete] = smooth - self._released(centred[complete], plain[complete])
-        return values
+        points = np.nan_to_num(np.hstack(_coordinates(self.features, rows)) - self.origin)
+        released = _released(self.line, points, _plain(layer.outcome.family, rows, mean))
+        return np.clip(
+            self.patches.predict(points * self.scales) - released, -self.limit, self.limit
+        )

@@ -88,7 +88,14 @@ class Search:
         seed: np.random.SeedSequence,
         runner: Runner,
     ) -> None:
-        self.recipe, self.rows, self.splits, self.plan = recipe, rows, splits, plan
+        self.recipe, self.rows, self.plan = recipe, rows, plan
+        complete = rows.is_complete
+        splits = [(training, validation[complete[validation]]) for training, validation in splits]
+        self.splits = splits = [
+            split for split in splits if all(complete[part].any() for part in split)
+        ]
+        if plan.layers and not splits:
+            raise ValueError(f"layers={plan.layers} needs complete rows on both sides of a split")
         self.seed, self.runner = seed, runner
         # Chains only have to rank the candidates.
         self.schedule = replace(

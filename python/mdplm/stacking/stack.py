@@ -1,5 +1,6 @@
 """Layers joined by covariate extensions, and the passage of rows through them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -92,6 +93,24 @@ class Stack:
     def through(self, layer: int) -> "Stack":
         return Stack(self.layers[: layer + 1], self.extensions[:layer], self.stretches[: layer + 1])
 
+    def routes(self, rows: Rows) -> list[tuple["Stack", np.ndarray]]:
+        """Stacks, with the positions of the rows that each predicts.
+
+        A later layer takes its offset as known, which it is not for a row with missing covariates.
+        Such a row stops at layer 0, which integrates them out.
+        """
+        if not self.extensions or (complete := rows.is_complete).all():
+            return [(self, np.arange(len(rows)))]
+        return [(self, np.flatnonzero(complete)), (self.through(0), np.flatnonzero(~complete))]
+
+    def _routed(self, function: Callable[["Stack", Rows], np.ndarray], rows: Rows) -> np.ndarray:
+        """The function's results have the rows on their last axis but one."""
+        routes = self.routes(rows)
+        if len(routes) == 1:
+            return function(self, rows)
+        parts = np.concatenate([function(stack, rows.take(own)) for stack, own in routes], axis=-2)
+        return parts[..., np.argsort(np.concatenate([own for _, own in routes])), :]
+
     def last_rows(self, rows: Rows) -> Rows:
         """The rows as the last layer sees them."""
         seen = rows
@@ -100,17 +119,17 @@ class Stack:
             seen = extension.apply(self.family, reached, extension.values(layer, reached))
         return seen
 
-    def mean(self, rows: Rows) -> np.ndarray:
-        return self.layers[-1].mean(self.last_rows(rows))
-
-    def mixture(self, rows: Rows) -> Mixture:
-        return self.last_mixture(self.last_rows(rows))
-
     def last_mixture(self, last_rows: Rows) -> Mixture:
         return self.layers[-1].mixture(last_rows).stretched(self.stretches[-1])
 
+    def mean(self, rows: Rows) -> np.ndarray:
+        return self._routed(lambda stack, own: stack.layers[-1].mean(stack.last_rows(own)), rows)
+
     def mean_draws(self, rows: Rows) -> np.ndarray:
-        """A later layer takes its offset as known, so layer 0's uncertainty is added to its own."""
+        return self._routed(Stack._mean_draws, rows)
+
+    def _mean_draws(self, rows: Rows) -> np.ndarray:
+        """Layer 0's uncertainty is added to the last layer's own."""
         draws = self.layers[-1].mean_draws(self.last_rows(rows))
         if not self.extensions:
             return draws

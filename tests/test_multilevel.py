@@ -1,0 +1,169 @@
+"""The layers of an MDPLM, and the search that chooses them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import KFold, TimeSeriesSplit
+
+import mdplm
+from mdplm import datasets
+from mdplm.running import Monitor
+from mdplm.stacking import patches
+from mdplm.stacking.climb import Climb
+from mdplm.stacking.folds import published_splits, stratified_splits
+from mdplm.stacking.scores import combined_mse, error_measures
+from mdplm.stacking.stack import Reached
+from samples import curved, fit, quick, rmse
+
+
+@pytest.mark.parametrize(
+    ("training", "validation", "expected"),
+    [(1, 1, 1), (1, 3, 2.232623), (3, 1, 2.232623), (0, 2, 2), (0, 0, 0)],
+)
+def test_cmse(training, validation, expected):
+    assert combined_mse(training, validation) == pytest.approx(expected, abs=1e-6)
+
+
+def test_mare_is_relative_to_the_larger_of_response_and_prediction():
+    measures = error_measures(errors=np.array([1.0, -2.0, 0.0]), observed=np.array([4.0, 2.0, 0.0]))
+    assert measures == pytest.approx({"MSE": 5 / 3, "MAE": 1, "MARE": (1 / 4 + 2 / 4) / 3})
+
+
+@pytest.mark.parametrize(
+    ("simulate", "procedure"),
+    [
+        (datasets.hidden_effect, "default"),
+        (datasets.line_and_cubic, "default"),
+        (datasets.hidden_effect, "published"),
+    ],
+)
+def test_layers_lower_held_out_error_on_lees_simulations(simulate, procedure):
+    test, gains = simulate(1000, seed=99), []
+    for seed in range(6):
+        result = fit(
+            mdplm.MDPLM.from_formula(
+                "y ~ .", simulate(seed=seed), procedure=procedure, max_layers=1
+            )
+        )
+        gains.append(
+            rmse(result.predict(test, layer=0), test.y) - rmse(result.predict(test), test.y)
+        )
+    assert np.mean(gains) > 0
+
+
+def test_linear_data_stop_at_layer_zero():
+    depths = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(120, 2))
+        depths.append(fit(mdplm.MDPLM(x @ [1, -2] + rng.normal(size=120), x)).layer)
+    assert depths.count(0) >= 9
+
+
+def test_the_settings_are_obeyed():
+    table = datasets.line_and_cubic(seed=0)
+    result = quick("y ~ .", table, mdplm.MDPLM, layers=2, noise_rates=[0.03], cv=TimeSeriesSplit(2))
+    assert (result.layer, result.noise_rates, list(result.path.index)) == (
+        2,
+        [0.03, 0.03],
+        [0, 1, 2],
+    )
+    for k, layer in enumerate(result.layers):
+        pd.testing.assert_series_equal(layer.predict(table), result.predict(table, layer=k))
+    pd.testing.assert_frame_equal(result.params, result.layers[0].params)
+    assert "x_e" in set(result.layers[1].components().term)
+    pd.testing.assert_series_equal(
+        result.predict(table, layer=0), quick("y ~ .", table).predict(table)
+    )
+    assert quick("y ~ .", table, mdplm.MDPLM, max_layers=0, cv=2).layer == 0
+    with pytest.raises(ValueError, match="layer"):
+        result.predict(table, layer=3)
+
+
+def test_the_published_procedure_follows_cmse():
+    result = quick(
+        "y ~ .",
+        datasets.line_and_cubic(60, seed=1),
+        mdplm.MDPLM,
+        procedure="published",
+        max_layers=2,
+        noise_rates=[0.01, 0.1],
+    )
+    path, best = result.path, result.rate_trials.groupby("layer").score.min()
+    np.testing.assert_allclose(path.cMSE[1:], best)
+    assert list(path.kept[1:]) == list(path.cMSE.diff()[1:] < 0)
+
+
+def test_the_grid_of_rates_runs_from_nearly_linear_to_saturated():
+    result = quick(
+        "y ~ .", curved(), mdplm.MDPLM, procedure="published", layers=1, noise_rates=[0.05], cv=2
+    )
+    stack, rows = result._fit.stack, result._fit.training.rows
+    reached, extension = Reached.at(stack.layers[0], rows, rows), stack.extensions[0]
+    d = extension.values(stack.layers[0], reached)
+    low, high = (
+        replace(extension, noise_rate=rate).apply(stack.family, reached, d).x[:, -1]
+        for rate in (0.01, 0.1)
+    )
+    assert np.corrcoef(d[:, 0], low)[0, 1] > 0.97 > np.corrcoef(low, high)[0, 1]
+    assert np.abs(high).max() > 0.9
+
+
+def test_validation_sets():
+    result = quick("y ~ .", curved())
+    layer, rows, rng = result._fit.layer, result._fit.training.rows, np.random.default_rng(0)
+    published = [validation for _, validation in published_splits(layer, rows, rng)]
+    assert {len(part) for part in published} == {np.ceil(200 / (2 * result.n_clusters.mean()))}
+    assert len(set(np.concatenate(published))) == sum(map(len, published))
+    folds = [validation for _, validation in stratified_splits(layer, rows, rng, 4)]
+    assert sorted(np.concatenate(folds)) == list(range(200))
+    clusters = layer.draws.labels[-1]
+    assert (
+        np.ptp(
+            [np.bincount(clusters[fold], minlength=clusters.max() + 1) for fold in folds], axis=0
+        ).max()
+        <= 1
+    )
+
+
+def test_validation_respects_groups():
+    table = curved().assign(id=np.arange(200) % 20)
+    model = quick("y ~ .", table, groups="id")._fit
+    for training, validation in stratified_splits(
+        model.layer, model.training.rows, np.random.default_rng(0), None
+    ):
+        assert not set(table.id[training]) & set(table.id[validation])
+    with pytest.raises(ValueError, match="divides a group"):
+        mdplm.MDPLM.from_formula("y ~ .", table, groups="id", cv=KFold(2))
+
+
+@pytest.mark.parametrize("procedure", ["default", "published"])
+def test_no_validation_response_reaches_a_folds_model(procedure, monkeypatch):
+    predictions, losses = [], Climb.losses
+    monkeypatch.setattr(Climb, "losses", lambda c: predictions.append(c.parts[1].mean) or losses(c))
+    table, split = curved(), [(np.arange(150), np.arange(150, 200))]
+    for y in (table.y, table.y.mask(table.index >= 150, -3 * table.y)):
+        quick(
+            "y ~ .",
+            table.assign(y=y),
+            mdplm.MDPLM,
+            procedure=procedure,
+            layers=2,
+            noise_rates=[0.05],
+            cv=split,
+        )
+    assert len(predictions) == 6
+    np.testing.assert_array_equal(predictions[:3], predictions[3:])
+
+
+def test_patches_follow_a_curve_and_leave_each_row_out():
+    rng = np.random.default_rng(0)
+    points = rng.uniform(0, 12, (3 * patches.PATCH_ROWS, 2))
+    curve = np.sin(points).sum(axis=1, keepdims=True)
+    targets = curve + rng.normal(0, 0.3, curve.shape)
+    tree, left_out = patches.fit_patches(points, targets, np.full(len(points), 0.2), Monitor())
+    assert isinstance(tree, patches.Cut)
+    assert max(rmse(left_out, curve), rmse(tree.predict(points), curve)) < 0.1
+    assert rmse(tree.predict(points), targets) < 0.3 < rmse(left_out, targets) * 1.02
