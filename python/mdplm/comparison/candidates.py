@@ -1,0 +1,105 @@
+"""The ``models`` argument, as entrants."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from mdplm.comparison.classical import in_r, in_statsmodels
+from mdplm.comparison.classical.linear import LinearEntrant
+from mdplm.comparison.entrant import Entrant
+from mdplm.comparison.estimators import EstimatorEntrant
+from mdplm.comparison.mixtures import MixtureEntrant
+from mdplm.comparison.problem import Problem, Sample
+from mdplm.errors import one_of
+from mdplm.models import DPGLM, DPLM, MDPLM
+
+_MIXTURES = {"mdplm": MDPLM, "dplm": DPLM, "dpglm": DPGLM}
+_CLASSICAL = in_statsmodels.MODELS | in_r.MODELS
+
+
+class Candidate:
+    """A model for ``compare``, with a formula or options of its own.
+
+    Parameters
+    ----------
+    model
+        Anything that ``compare`` takes as a model.
+    formula
+        In place of the shared formula. It must have the same response.
+    **options
+        For this package's models, any argument of the model or of its ``fit``; an MDPLM with
+        ``layers=`` also takes ``each_layer=True``, to score every layer of one fit. For a
+        classical model, ``family``. For a scikit-learn estimator, ``encode=False`` hands it the
+        formula's columns as they are.
+    """
+
+    def __init__(self, model: Any, formula: str | None = None, **options: Any) -> None:
+        self.model, self.formula, self.options = model, formula, options
+
+    def __repr__(self) -> str:
+        return f"Candidate({self.model!r}, {self.formula!r}, **{self.options!r})"
+
+
+def _usual_models(problem: Problem) -> list[str]:
+    """None needs R, so that the choice does not depend on what is installed."""
+    if problem.family.name == "gaussian":
+        return ["mdplm", "dplm", "ols", *["mixedlm"] * problem.specification.has_one_random_term]
+    classical = {"binomial": ["logit"], "multinomial": ["logit"], "von_mises": []}
+    return ["mdplm", "dpglm", *classical.get(problem.family.name, ["glm"])]
+
+
+def _label(model: Any) -> str:
+    if isinstance(model, Candidate):
+        return _label(model.model)
+    return model if isinstance(model, str) else getattr(model, "__name__", type(model).__name__)
+
+
+def _entrant(candidate: Candidate, problem: Problem, shared: Mapping[str, Any]) -> Entrant:
+    model, options = candidate.model, candidate.options
+    specification = problem.specify(candidate.formula)
+
+    def only(name: str) -> dict[str, Any]:
+        for other in sorted(set(options) - {name}):
+            raise TypeError(f"it has no option {other!r}, only {name!r}")
+        return options
+
+    if isinstance(model, str):
+        name = one_of("its name", model.lower(), (*_MIXTURES, *_CLASSICAL))
+        if name in _CLASSICAL:
+            return LinearEntrant(_CLASSICAL[name], problem, specification, **only("family"))
+        model = _MIXTURES[name]
+    if isinstance(model, type) and issubclass(model, DPGLM | MDPLM):
+        return MixtureEntrant(model, problem, specification, {**shared, **options})
+    if isinstance(model, type) or not hasattr(model, "get_params"):
+        raise TypeError(f"it must be a model's name or a scikit-learn estimator, not {model!r}")
+    return EstimatorEntrant(model, problem, specification, **only("encode"))
+
+
+@contextmanager
+def _naming(label: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"cannot compare {label!r}: {error}") from error
+
+
+def checked_entrants(
+    models: Any, problem: Problem, test: Sample | None, shared: Mapping[str, Any]
+) -> dict[str, Entrant]:
+    """By label. ``shared`` holds options for all of this package's models."""
+    models = _usual_models(problem) if models is None else models
+    if not isinstance(models, Mapping):
+        listed = list(models) if isinstance(models, list | tuple) else [models]
+        models = {_label(model): model for model in listed}
+        if len(models) < len(listed):
+            raise ValueError("two models have the same name; label them in a dict")
+    if not models:
+        raise ValueError("models is empty")
+    entrants = {}
+    for label, model in models.items():
+        with _naming(label):
+            candidate = model if isinstance(model, Candidate) else Candidate(model)
+            entrants[str(label)] = entrant = _entrant(candidate, problem, shared)
+            entrant.check(problem.data, test)
+    return entrants

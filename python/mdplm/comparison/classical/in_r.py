@@ -1,0 +1,52 @@
+"""The engines that R provides. R sees only names that are made up here."""
+
+import numpy as np
+import pandas as pd
+
+from mdplm.comparison.classical.arrays import Arrays, Estimates
+from mdplm.comparison.classical.linear import LinearModel
+from mdplm.r import models, session
+
+
+def _formula_and_table(arrays: Arrays, family: str) -> tuple[str, pd.DataFrame]:
+    rows = arrays.rows
+    columns = {"y": rows.y, "failures": rows.trials - rows.y, "shift": arrays.offset}
+
+    def added(prefix: str, matrix: np.ndarray) -> str:
+        named = {f"{prefix}_{j}": column for j, column in enumerate(matrix.T)}
+        columns.update(named)
+        return " + ".join(["0", *named])
+
+    terms = [added("x", rows.x), "offset(shift)"]
+    for k, block in enumerate(arrays.blocks):
+        columns[f"g{k}"] = block.group
+        terms.append(f"({added(f'z{k}', block.z)} | g{k})")
+    response = "cbind(y, failures)" if family == "binomial" else "y"
+    return f"{response} ~ {' + '.join(terms)}", pd.DataFrame(columns)
+
+
+def _fit(arrays: Arrays, family: str) -> Estimates:
+    name = "glm" if not arrays.blocks else "lmer" if family == "gaussian" else "glmer"
+    fit = models.RModel(name, *_formula_and_table(arrays, family), family, {})
+    groups = [f"g{k}" for k in range(len(arrays.blocks))]
+    names = [f"x_{j}" for j in range(arrays.rows.x.shape[1])]
+    return Estimates(
+        fit.params.reindex(names).fillna(0).to_numpy(),  # R may find more columns redundant
+        fit.precision,
+        fit.aic,
+        fit.converged,
+        [fit.random_effects[group].to_numpy() for group in groups],
+        [fit.covariances[group].to_numpy() for group in groups],
+        fit.messages,
+    )
+
+
+def _prepare(arrays: Arrays) -> None:
+    session.require_package("lme4" if arrays.blocks else "stats")
+
+
+MODELS = {
+    "r_glm": LinearModel(_fit, models.FAMILIES, _prepare),
+    "lmer": LinearModel(_fit, ("gaussian",), _prepare, is_mixed=True),
+    "glmer": LinearModel(_fit, models.FAMILIES, _prepare, is_mixed=True),
+}

@@ -1,0 +1,88 @@
+"""The engines that statsmodels provides."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from mdplm.comparison.classical.arrays import Arrays, Estimates
+from mdplm.comparison.classical.linear import LinearModel
+from mdplm.errors import optional_import
+from mdplm.families import FAMILIES
+
+
+def _statsmodels(_: Arrays | None = None) -> Any:
+    return optional_import("statsmodels.api", "Classical models need", "statsmodels")
+
+
+def _least_squares(arrays: Arrays) -> Estimates:
+    fit = _statsmodels().OLS(arrays.rows.y - arrays.offset, arrays.rows.x).fit()
+    # R and MixedLM count the variance as a parameter, and statsmodels' OLS does not.
+    return Estimates(fit.params, 1 / fit.scale, fit.aic + 2, True)
+
+
+def _multinomial(arrays: Arrays) -> Estimates:
+    model = _statsmodels().MNLogit(arrays.rows.y, arrays.rows.x)
+    fit = model.fit(method="lbfgs", maxiter=1000, pgtol=1e-8, factr=1e3, disp=False)
+    coefficients = np.insert(fit.params, 0, 0, axis=1)
+    return Estimates(coefficients, 1.0, fit.aic, fit.mle_retvals["converged"])
+
+
+def _negative_binomial(arrays: Arrays) -> Estimates:
+    model = _statsmodels().NegativeBinomial(arrays.rows.y, arrays.rows.x, offset=arrays.offset)
+    fit = model.fit(maxiter=1000, disp=False)
+    return Estimates(fit.params[:-1], 1 / fit.params[-1], fit.aic, fit.mle_retvals["converged"])
+
+
+_OWN_CLASSES = {
+    "gaussian": _least_squares,
+    "multinomial": _multinomial,
+    "negative_binomial": _negative_binomial,
+}
+
+
+def _glm(arrays: Arrays, family: str) -> Estimates:
+    if family in _OWN_CLASSES:
+        return _OWN_CLASSES[family](arrays)
+    sm, rows = _statsmodels(), arrays.rows
+    y, law = rows.y, sm.families.Poisson()
+    kept = rows.trials > 0
+    if family == "binomial":
+        y, law = np.column_stack([rows.y, rows.trials - rows.y]), sm.families.Binomial()
+    elif family == "gamma":
+        law = sm.families.Gamma(sm.families.links.Log())
+    fit = sm.GLM(y[kept], rows.x[kept], law, offset=arrays.offset[kept]).fit()
+    return Estimates(fit.params, 1 / fit.scale, fit.aic + 2 * (family == "gamma"), fit.converged)
+
+
+def _prepare_mixed(arrays: Arrays) -> None:
+    _statsmodels()
+    if len(arrays.blocks) > 1:
+        raise ValueError("it takes one random term with a single bar; 'lmer' takes any")
+
+
+def _mixed(arrays: Arrays, family: str) -> Estimates:
+    (block,), y = arrays.blocks, arrays.rows.y - arrays.offset
+    model = _statsmodels().MixedLM(y, arrays.rows.x, block.group, block.z)
+    with warnings.catch_warnings():
+        # It warns of retries that then succeed, and of any variance below 0.01 in the data's units.
+        warnings.simplefilter("ignore")
+        fit = model.fit()
+        by_likelihood = model.fit(fit.params_object, reml=False)
+    effects = np.array([effect for _, effect in sorted(fit.random_effects.items())])
+    return Estimates(
+        fit.fe_params,
+        1 / fit.scale,
+        by_likelihood.aic,
+        fit.converged,
+        [effects],
+        [np.asarray(fit.cov_re)],
+    )
+
+
+MODELS = {
+    "ols": LinearModel(_glm, ("gaussian",), _statsmodels),
+    "logit": LinearModel(_glm, ("binomial", "multinomial"), _statsmodels),
+    "glm": LinearModel(_glm, tuple(name for name in FAMILIES if name != "von_mises"), _statsmodels),
+    "mixedlm": LinearModel(_mixed, ("gaussian",), _prepare_mixed, is_mixed=True),
+}

@@ -1,0 +1,60 @@
+"""A classical model as an entrant."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mdplm.comparison.classical.arrays import Arrays, Estimates, Reader
+from mdplm.comparison.classical.predictive import FittedLinear
+from mdplm.comparison.entrant import Entrant, Fitted
+from mdplm.comparison.problem import Problem, Sample, Specification
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    """A kind of classical model. ``prepare`` loads its software, and raises if it cannot serve."""
+
+    engine: Callable[[Arrays, str], Estimates]
+    families: tuple[str, ...]
+    prepare: Callable[[Arrays], Any]
+    is_mixed: bool = False
+
+
+class LinearEntrant(Entrant):
+    def __init__(
+        self,
+        model: LinearModel,
+        problem: Problem,
+        specification: Specification,
+        family: str | None = None,
+    ) -> None:
+        family = family or (model.families[0] if len(model.families) == 1 else problem.family.name)
+        if family not in model.families:
+            raise ValueError(f"it takes the families {', '.join(model.families)}, not {family!r}")
+        if model.is_mixed and not specification.random:
+            raise ValueError("it needs groups=, or a term such as (1 | group) in the formula")
+        self._model, self._problem, self._family = model, problem, family
+        self._specification = specification if model.is_mixed else replace(specification, random=[])
+
+    def _reader(self, sample: Sample) -> Reader:
+        return Reader(self._problem, self._specification, self._family, sample.table)
+
+    def check(self, data: Sample, test: Sample | None) -> None:
+        reader = self._reader(data)
+        self._model.prepare(reader.read(data.table, response=True))
+        if test is not None:
+            reader.read(test.table, response=False)
+
+    def fit(self, train: Sample, seed: int) -> Fitted:
+        reader = self._reader(train)
+        arrays = reader.read(train.table, response=True)
+        estimates = self._model.engine(arrays, self._family)
+        return FittedLinear(
+            self._problem,
+            reader,
+            arrays,
+            estimates,
+            aic=estimates.aic,
+            converged=estimates.converged,
+            notes=estimates.notes,
+        )

@@ -1,0 +1,83 @@
+"""scikit-learn estimators as entrants."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+from sklearn.base import clone, is_classifier
+
+from mdplm.comparison.design import Encoding
+from mdplm.comparison.entrant import Entrant, Fitted, Forecast
+from mdplm.comparison.problem import Problem, Sample, Specification
+from mdplm.errors import interval_tails
+from mdplm.inputs.tables import column_of
+
+
+@dataclass
+class FittedEstimator(Fitted):
+    estimator: Any
+    problem: Problem
+    features: Callable[[Sample], Any]
+
+    def _class_shares(self, x: Any) -> np.ndarray:
+        estimator, count = self.estimator, len(self.problem.classes)
+        if hasattr(estimator, "predict_proba"):
+            shares = np.zeros((len(x), count))
+            shares[:, estimator.classes_] = estimator.predict_proba(x)
+        else:
+            shares = np.eye(count)[estimator.predict(x)]
+        return shares[:, 1] if self.problem.family.name == "binomial" else shares
+
+    def forecasts(self, test: Sample, level: float) -> list[Forecast]:
+        estimator, x = self.estimator, self.features(test)
+        if is_classifier(estimator):
+            return [Forecast(self._class_shares(x))]
+        if "return_std" not in inspect.signature(estimator.predict).parameters:
+            return [Forecast(np.ravel(estimator.predict(x)))]
+        mean, sd = estimator.predict(x, return_std=True)
+        law, family = stats.norm(mean, sd), self.problem.family
+        lower, upper = map(law.ppf, interval_tails(level))
+        logpdf = None if family.is_discrete else law.logpdf(family.decode(test.rows.y))
+        return [Forecast(mean, logpdf, (lower, upper))]
+
+
+class EstimatorEntrant(Entrant):
+    def __init__(
+        self, estimator: Any, problem: Problem, specification: Specification, encode: bool = True
+    ) -> None:
+        self._estimator, self._problem, self._encodes = clone(estimator), problem, encode
+        self._formula = specification.fixed
+        if is_classifier(estimator) and not problem.has_classes:
+            raise ValueError(f"a classifier cannot predict {problem.family.subject}")
+        if not is_classifier(estimator) and problem.family.name == "multinomial":
+            raise ValueError(f"{problem.family.subject} needs a classifier")
+
+    def _features(self, train: Sample) -> Callable[[Sample], Any]:
+        if not self._encodes:
+            names = [column_of(train.table, name).name for name in self._formula.columns]
+            return lambda sample: sample.table[names]
+        encoding = Encoding(self._formula, train.table, self._problem.kinds)
+        # An estimator has no offset or trials, so it gets them as covariates.
+        has_offset, has_trials = train.rows.offset.any(), "trials" in self._problem.roles
+        return lambda sample: np.column_stack(
+            [
+                encoding.matrix(sample.table),
+                *([sample.rows.offset] if has_offset else []),
+                *([sample.rows.trials] if has_trials else []),
+            ]
+        )
+
+    def check(self, data: Sample, test: Sample | None) -> None:
+        self._features(data)(test or data)
+
+    def fit(self, train: Sample, seed: int) -> Fitted:
+        estimator, features = clone(self._estimator), self._features(train)
+        for name, value in estimator.get_params().items():
+            if name.endswith("random_state") and value is None:
+                estimator.set_params(**{name: seed})
+        y = self._problem.family.decode(train.rows.y)
+        estimator.fit(features(train), train.rows.y.astype(int) if is_classifier(estimator) else y)
+        return FittedEstimator(estimator, self._problem, features)

@@ -1,0 +1,94 @@
+"""This package's models as entrants."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mdplm.comparison.entrant import Entrant, Fitted, Forecast
+from mdplm.comparison.problem import Problem, Sample, Specification
+from mdplm.families import FAMILIES
+from mdplm.layer.sampling import Schedule
+from mdplm.models import DPGLM, DPLM, MDPLM, Model
+from mdplm.results.regression import RegressionResults
+from mdplm.running import Runner
+
+FIT_OPTIONS = set(inspect.signature(Model.fit).parameters) - {"self", "seed"}
+SHARED_OPTIONS = {*FIT_OPTIONS, "cluster_on", "prior", "transform"}
+
+
+@dataclass
+class FittedMixture(Fitted):
+    results: RegressionResults
+    problem: Problem
+    layers: list[int | None]
+
+    def forecasts(self, test: Sample, level: float) -> list[Forecast]:
+        return [self._forecast(test, level, layer) for layer in self.layers]
+
+    def _forecast(self, test: Sample, level: float, layer: int | None) -> Forecast:
+        family, problem = self.results.family, self.problem
+        distribution = self.results.predict_distribution(test.table, layer=layer)
+        mean = distribution.mean()
+        if family == "multinomial":  # a fold may lack a class
+            mean = mean.reindex(columns=np.arange(len(problem.classes)), fill_value=0.0)
+        if problem.has_classes:
+            return Forecast(mean.to_numpy())
+        lower, upper = distribution.interval(level)
+        logpdf = distribution.logpdf(problem.family.decode(test.rows.y)).to_numpy()
+        is_comparable = FAMILIES[family].is_discrete == problem.family.is_discrete
+        return Forecast(
+            mean.to_numpy(), logpdf if is_comparable else None, (lower.to_numpy(), upper.to_numpy())
+        )
+
+
+class MixtureEntrant(Entrant):
+    def __init__(
+        self,
+        model: type[DPGLM | MDPLM],
+        problem: Problem,
+        specification: Specification,
+        options: Mapping[str, Any],
+    ) -> None:
+        self._model, self._problem, self._specification = model, problem, specification
+        self._fit_options = {key: options[key] for key in FIT_OPTIONS & set(options)}
+        self._options: dict[str, Any] = dict(problem.roles)
+        if specification.random and len(grouping := specification.random[0].grouping) == 1:
+            self._options.setdefault("groups", grouping[0])
+        if not issubclass(model, DPLM) and options.get("procedure") != "published":
+            self._options["family"] = problem.family.name
+        self._options |= {key: options[key] for key in set(options) - FIT_OPTIONS}
+        self._layers: list[int | None] = [None]
+        if self._options.pop("each_layer", False):
+            if model is not MDPLM or options.get("layers") is None:
+                raise ValueError("each_layer needs an MDPLM with layers=, so that all folds agree")
+            self._layers = list(range(int(options["layers"]) + 1))
+            self.suffixes = tuple(f" layer {layer}" for layer in self._layers)
+
+    def _build(self, sample: Sample) -> DPGLM | MDPLM:
+        options = dict(self._options)
+        cluster_on = options.get("cluster_on")
+        needed = {
+            *self._specification.columns,
+            *(options.get(role) for role in ("groups", *self._problem.roles)),
+            *([cluster_on] if isinstance(cluster_on, str | None) else cluster_on),
+        }
+        # With no other columns, the formula's dot means what it does for the other models.
+        table = sample.table.loc[:, sample.table.columns.isin(needed)]
+        kinds = {name: kind for name, kind in self._problem.kinds.items() if name in needed}
+        options["kinds"] = kinds | dict(options.get("kinds") or {})
+        return self._model.from_formula(self._specification.text, table, **options)
+
+    def check(self, data: Sample, test: Sample | None) -> None:
+        model = self._build(data)
+        sizes = {k: v for k, v in self._fit_options.items() if k not in ("n_jobs", "progress")}
+        Schedule.for_rows(len(data), **sizes)
+        Runner(self._fit_options.get("n_jobs"))
+        if test is not None:
+            model._schema.read(test.table, {})
+
+    def fit(self, train: Sample, seed: int) -> Fitted:
+        results = self._build(train).fit(seed=seed, **self._fit_options)
+        return FittedMixture(results, self._problem, self._layers)

@@ -1,0 +1,92 @@
+"""What the R package calls. Nothing here needs rpy2."""
+
+import tempfile
+import warnings
+from collections.abc import Mapping
+from dataclasses import is_dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import mdplm
+from mdplm.r import parts
+from mdplm.results.base import Results
+
+PARTS_SCRIPT = str(Path(__file__).with_name("parts.R"))
+draws_parts = parts.draws_parts
+
+
+def _prior(settings: Mapping[str, Any]) -> mdplm.Prior:
+    """From nested lists with the names of Prior's fields."""
+    defaults = mdplm.Prior()
+    return mdplm.Prior(
+        **{
+            name: replace(getattr(defaults, name), **value)
+            if is_dataclass(getattr(defaults, name, None)) and isinstance(value, Mapping)
+            else value
+            for name, value in settings.items()
+        }
+    )
+
+
+def _argument(value: Any) -> Any:
+    """R marks what it cannot send as it is, as a list of one element."""
+    match value:
+        case {"mdplm_table": table}:
+            return parts.table_from(table)
+        case {"mdplm_column": column}:
+            return parts.column_from(column).array
+        case {"mdplm_prior": settings}:
+            return _prior(settings or {})
+    return value
+
+
+def _result(value: Any) -> Any:
+    """Tables go as parts. The two ends of an interval go as one table."""
+    if isinstance(value, tuple):
+        value = pd.concat(value, axis=1)
+    if isinstance(value, pd.Series | pd.DataFrame):
+        return {"mdplm_table": parts.table_parts(pd.DataFrame(value))}
+    return value
+
+
+def attempt(owner: Any, name: str, arguments: list[Any], options: Any) -> dict[str, Any]:
+    """Gets an attribute, and calls it if it can be called.
+
+    Warnings, errors and Ctrl-C come back as data, for R to signal in its own way.
+    """
+    outcome: dict[str, Any] = {}
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        try:
+            value = getattr(owner, name)
+            if callable(value):
+                keywords = {key: _argument(item) for key, item in dict(options).items()}
+                value = value(*map(_argument, arguments), **keywords)
+            outcome["value"] = _result(value)
+        except KeyboardInterrupt as stop:
+            outcome |= {"interrupted": True, "value": getattr(stop, "results", None)}
+        except Exception as error:
+            outcome["error"] = str(error) or type(error).__name__
+    outcome["warnings"] = {str(warning.message): warning.category.__name__ for warning in caught}
+    return outcome
+
+
+def used_rows(results: Results) -> np.ndarray:
+    """Their positions, since the R package sends tables without row names."""
+    return results._fit.kept_training().index.to_numpy(dtype=float)
+
+
+def to_bytes(results: Results) -> bytearray:
+    """The saved file, which reticulate turns into a raw vector."""
+    with tempfile.TemporaryDirectory() as folder:
+        results.save(path := Path(folder, "fit.mdplm"))
+        return bytearray(path.read_bytes())
+
+
+def from_bytes(contents: bytearray) -> Results:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "fit.mdplm")).write_bytes(contents)
+        return mdplm.load(path)

@@ -1,0 +1,76 @@
+# R's end of models.py.
+
+# The value of `expression`, or its error, with the warnings and messages on the way.
+attempt <- function(expression) {
+  notes <- character()
+  keep <- function(condition) {
+    notes <<- c(notes, trimws(conditionMessage(condition)))
+    tryInvokeRestart(if (inherits(condition, "warning")) "muffleWarning" else "muffleMessage")
+  }
+  outcome <- tryCatch(
+    list(withCallingHandlers(expression, warning = keep, message = keep), character()),
+    error = function(error) list(NULL, conditionMessage(error))
+  )
+  c(outcome, list(unique(notes)))
+}
+
+fit_model <- function(name, formula, parts, family, options) {
+  data <- table_from(parts)
+  if (family == "negative_binomial") {
+    fitter <- if (name == "glm") quote(MASS::glm.nb) else quote(lme4::glmer.nb)
+  } else {
+    fitter <- call("::", if (name == "glm") quote(stats) else quote(lme4), as.name(name))
+    if (name != "lmer") {
+      options$family <- switch(family,
+        gamma = quote(stats::Gamma("log")),
+        as.call(list(call("::", quote(stats), as.name(family))))
+      )
+    }
+  }
+  attempt({
+    # Some fitters evaluate their call again in the formula's environment.
+    scope <- list2env(list(data = data), parent = globalenv())
+    formula <- stats::as.formula(formula, scope)
+    eval(as.call(c(fitter, formula, data = quote(data), options)), scope)
+  })
+}
+
+describe_model <- function(model, family) {
+  is_mixed <- inherits(model, "merMod")
+  is_reml <- is_mixed && lme4::isREML(model)
+  if (is_mixed) {
+    outcome <- model@optinfo$conv
+    converged <- outcome$opt == 0 && all(outcome$lme4$code >= 0)
+  } else {
+    converged <- model$converged && is.null(model$th.warn)
+  }
+  precision <- if (family == "negative_binomial") {
+    if (is_mixed) lme4::getME(model, "glmer.nb.theta") else model$theta
+  } else {
+    1 / if (is_mixed) stats::sigma(model)^2 else summary(model)$dispersion
+  }
+  tables <- function(items) lapply(items, function(x) table_parts(x[, , drop = FALSE]))
+  list(
+    coefficients = table_parts(data.frame(
+      estimate = if (is_mixed) lme4::fixef(model) else stats::coef(model),
+      error = sqrt(diag(as.matrix(stats::vcov(model))))
+    )),
+    aic = stats::AIC(if (is_reml) lme4::refitML(model) else model),
+    reml_criterion = if (is_reml) lme4::REMLcrit(model) else NaN,
+    converged = converged,
+    precision = precision,
+    random_effects = tables(if (is_mixed) lme4::ranef(model, condVar = FALSE)),
+    covariances = tables(if (is_mixed) lme4::VarCorr(model))
+  )
+}
+
+read_model <- function(model, family) attempt(describe_model(model, family))
+
+predict_model <- function(model, parts) {
+  attempt(stats::predict(
+    model, table_from(parts),
+    type = "response", allow.new.levels = TRUE, na.action = stats::na.pass
+  ))
+}
+
+model_summary <- function(model) attempt(utils::capture.output(print(summary(model))))
