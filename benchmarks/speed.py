@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -74,10 +75,10 @@ def sampler(inputs: Inputs) -> pd.DataFrame:
             train, test, best = inputs.five_regimes(n, d, seed)
             model = mdplm.DPLM.from_formula("y ~ .", train)
             seconds, fit = timed(
-                lambda: model.fit(chains=1, warmup=warmup, draws=draws, seed=1, n_jobs=1),
+                partial(model.fit, chains=1, warmup=warmup, draws=draws, seed=1, n_jobs=1),
                 3,
                 time.process_time,
-            )  # noqa: B023
+            )
             peer_seconds, peer_labels = bayesm(inputs, train, theirs)
             sweep, peer_sweep = seconds / (warmup + draws), peer_seconds / theirs
             record = {"rows": n, "covariates": d, "ms": 1e3 * sweep, "bayesm ms": 1e3 * peer_sweep}
@@ -171,7 +172,7 @@ def scaling(inputs: Inputs) -> pd.DataFrame:
 
 def families(inputs: Inputs) -> pd.DataFrame:
     """CPU time of a sweep on 2,000 rows of 8 covariates"""
-    train, rng = inputs.five_regimes(2000, 8, 0)[0], np.random.default_rng(0)
+    (train, truth), rng = inputs.five_regimes_with_truth(2000, 8, 0), np.random.default_rng(0)
     x, eta = train.drop(columns="y"), train.y.to_numpy()
     rate = np.exp(1 + eta / 2)
     cases = {
@@ -186,7 +187,9 @@ def families(inputs: Inputs) -> pd.DataFrame:
         "von_mises": mdplm.DPGLM(rng.vonmises(eta, 8), x, family="von_mises"),
         "8 categoricals of 4 levels": mdplm.DPGLM(eta, x.apply(pd.qcut, q=4)),
         "10% of cells missing": mdplm.DPGLM(eta, x.mask(rng.random(x.shape) < 0.1)),
-        "200 groups": mdplm.DPGLM(eta, x, groups=np.argsort(np.argsort(eta)) // 10),
+        "200 groups": mdplm.DPGLM(
+            eta, x, groups=40 * truth["regime"][-2000:] + rng.integers(40, size=2000)
+        ),
     }
     rows = {}
     for name, model in cases.items():

@@ -55,6 +55,8 @@ void bind_chain(py::module_& module) {
       .def(py::init<>())
       .def_readwrite("seed", &ChainOptions::seed)
       .def_readwrite("start_clusters", &ChainOptions::start_clusters)
+      .def_readwrite("start_parameters", &ChainOptions::start_parameters)
+      .def_readwrite("start_weights", &ChainOptions::start_weights)
       .def_readwrite("concentration", &ChainOptions::concentration)
       .def_readwrite("concentration_limit", &ChainOptions::concentration_limit)
       .def_readwrite("gibbs", &ChainOptions::gibbs)

@@ -29,13 +29,16 @@ class QuadraticForm {
       if (largest <= kLargestProduct) {
         single_parameters_ = given.cast<float>();
         const SingleLane* lanes = singles_.data();
-        return add([=](Index j) { return lanes[j].data(); }, single_parameters_.data(),
-                   parameters[d_], total);
+        return add(
+            tile.size(), [=](Index j) { return lanes[j].data(); }, single_parameters_.data(),
+            parameters[d_], total);
       }
     }
     const Lane* lanes = &tile[0];
     const int* columns = columns_.data();
-    add([=](Index j) { return lanes[columns[j]].data(); }, parameters, parameters[d_], total);
+    add(
+        tile.size(), [=](Index j) { return lanes[columns[j]].data(); }, parameters, parameters[d_],
+        total);
   }
 
  private:
@@ -56,17 +59,19 @@ class QuadraticForm {
   }
 
   template <class Columns, class Scalar>
-  void add(const Columns& column, const Scalar* parameters, double constant, Lane& total) const {
+  void add(int rows, const Columns& column, const Scalar* parameters, double constant,
+           Lane& total) const {
     alignas(kPacketBytes) Scalar squares[kTileRows];
     const Scalar* factor = parameters + d_ + 1;
-    combine_columns(column, factor, 1, -parameters[0],
+    combine_columns(rows, column, factor, 1, -parameters[0],
                     [&](int i, auto z) { store_packet(squares + i, z * z); });
     for (int row = 1; row < d_; ++row) {
-      combine_columns(column, factor += row, row + 1, -parameters[row], [&](int i, auto z) {
+      combine_columns(rows, column, factor += row, row + 1, -parameters[row], [&](int i, auto z) {
         store_packet(squares + i, load_packet(squares + i) + z * z);
       });
     }
-    for (int i = 0; i < kTileRows; ++i) total[i] += constant - 0.5 * squares[i];
+    const int end = rows <= kPacketSize ? kPacketSize : kTileRows;
+    for (int i = 0; i < end; ++i) total[i] += constant - 0.5 * squares[i];
   }
 
   std::vector<int> columns_;

@@ -112,20 +112,29 @@ inline Lane normalize(Lane* scores, Index count) {
   return peak + log_lane(total);
 }
 
-// start + sum_j weights[j] * column(j), with eight sums in flight to hide the latency of each
+// Passes consume(place, start + sum_j weights[j] * column(j)) for kSums packets from `first`.
+// Having several sums in flight hides the latency of each.
+template <int kSums, class Scalar, class Columns, class Consumer>
+inline void combine_packets(int first, const Columns& column, const Scalar* weights, Index count,
+                            Scalar start, const Consumer& consume) {
+  constexpr int kWidth = kPacketBytes / sizeof(Scalar);
+  decltype(broadcast(start)) sums[kSums];
+  for (auto& sum : sums) sum = broadcast(start);
+  for (Index j = 0; j < count; ++j) {
+    const Scalar* values = column(j) + first;
+    const auto weight = broadcast(weights[j]);
+    for (int s = 0; s < kSums; ++s) sums[s] += weight * load_packet(values + s * kWidth);
+  }
+  for (int s = 0; s < kSums; ++s) consume(first + s * kWidth, sums[s]);
+}
+
+// The same for a whole tile, or if its `rows` fit in one packet, for that packet alone
 template <class Scalar, class Columns, class Consumer>
-inline void combine_columns(const Columns& column, const Scalar* weights, Index count, Scalar start,
-                            const Consumer& consume) {
-  constexpr int kSums = 8, kWidth = kPacketBytes / sizeof(Scalar);
-  for (int first = 0; first < kTileRows; first += kSums * kWidth) {
-    decltype(broadcast(start)) sums[kSums];
-    for (auto& sum : sums) sum = broadcast(start);
-    for (Index j = 0; j < count; ++j) {
-      const Scalar* values = column(j) + first;
-      const auto weight = broadcast(weights[j]);
-      for (int s = 0; s < kSums; ++s) sums[s] += weight * load_packet(values + s * kWidth);
-    }
-    for (int s = 0; s < kSums; ++s) consume(first + s * kWidth, sums[s]);
+inline void combine_columns(Index rows, const Columns& column, const Scalar* weights, Index count,
+                            Scalar start, const Consumer& consume) {
+  if (rows <= kPacketSize) return combine_packets<1>(0, column, weights, count, start, consume);
+  for (int first = 0; first < kTileRows; first += 8 * kPacketBytes / sizeof(Scalar)) {
+    combine_packets<8>(first, column, weights, count, start, consume);
   }
 }
 

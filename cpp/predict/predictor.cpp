@@ -62,8 +62,12 @@ Lane Predictor::weigh(Index draw, bool with_predictors, bool given_response) {
     const Index component = component_of(draw, term);
     const double* theta = posterior_.theta(component);
     Lane& score = shares_[term];
-    fill_gaps(theta, component, term % 2 ? -1 : 1, score);
-    score = (log_weights_[component] - (copies_ == 2 ? kLogTwo : 0)) - score;
+    if (copies_ == 2) {
+      fill_gaps(theta, component, term % 2 ? -1 : 1, score);
+      score = (log_weights_[component] - kLogTwo) - score;
+    } else {
+      score.setConstant(log_weights_[component]);
+    }
     model_.score_covariates(theta, tile_, score);
     if (given_response) model_.score_response(theta, tile_, score);
     if (with_predictors)

@@ -24,8 +24,9 @@ void for_each_distance(RowsView queries, RowsView points, bool is_lower_triangle
       query_squares += columns[j].square();
     }
     for (Index point = 0; point < (is_lower_triangle ? first + count : points.rows()); ++point) {
-      combine_columns([&](Index j) { return columns[j].data(); }, doubled.data() + point * d, d,
-                      point_squares[point], [&](int i, Packet sum) { store_packet(&r[i], sum); });
+      combine_columns(
+          kTileRows, [&](Index j) { return columns[j].data(); }, doubled.data() + point * d, d,
+          point_squares[point], [&](int i, Packet sum) { store_packet(&r[i], sum); });
       r = (r + query_squares).max(0.0).sqrt();
       // Further out the profile is below rounding error, and products of it would be subnormal.
       visit(first, count, point, r, exp_lane(-r.min(60.0)));

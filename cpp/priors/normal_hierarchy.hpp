@@ -36,7 +36,8 @@ class NormalHierarchy {
     diagonal_.setConstant(size, 1 / (spread * spread));
     if (is_full_) precision_ = diagonal_.asDiagonal();
     spread_rates_.setConstant(tier_sizes_.size(), spread * spread / 2);
-    spread_rates_.head(std::min<Index>(held_tiers_, tier_sizes_.size())).setConstant(spread_scale_ * spread_scale_ / 2);
+    spread_rates_.head(std::min<Index>(held_tiers_, tier_sizes_.size()))
+        .setConstant(spread_scale_ * spread_scale_ / 2);
     mean_precisions_.setConstant(tier_sizes_.size(), 1 / (mean_scale_ * mean_scale_));
     refresh();
   }

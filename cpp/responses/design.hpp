@@ -16,11 +16,13 @@ struct Design {
   template <class Consumer>
   void combine(const double* coefficients, const Tile& tile, const Consumer& consume) const {
     const Lane* columns = &tile[first];
-    combine_columns([=](Index j) { return columns[j].data(); }, coefficients, size, 0.0, consume);
+    combine_columns(
+        tile.size(), [=](Index j) { return columns[j].data(); }, coefficients, size, 0.0, consume);
   }
 
   Lane combine(const double* coefficients, const Tile& tile) const {
     Lane result;
+    if (tile.size() <= kPacketSize) result.setZero();
     combine(coefficients, tile, [&](int i, Packet sum) { store_packet(&result[i], sum); });
     return result;
   }

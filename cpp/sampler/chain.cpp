@@ -8,6 +8,7 @@ namespace mdplm {
 namespace {
 // With many units one auxiliary is offered often enough, and each costs as much as a cluster.
 constexpr int kManyUnits = 2000;
+constexpr Index kMostSettlingSweeps = 150;
 constexpr double kSettlingConcentration = 1e-3;
 // The work given to split-merge, relative to the rest of a sweep
 constexpr double kSettlingShare = 0.6, kSamplingShare = 0.1;
@@ -42,17 +43,23 @@ void Chain::run(Index warmup, Index draws, Index thin, const std::function<void(
     ~Unhook() { work.poll = nullptr; }
   } unhook{state_.tile.work};
   state_.tile.work.poll = [&] { poll(done); };
-  if (!std::exchange(is_started_, true)) start();
+  if (!std::exchange(is_started_, true)) {
+    if (options_.start_weights.empty()) {
+      start_dispersed();
+    } else {
+      start_from_clusters();
+    }
+  }
   while (done < warmup + draws * thin) {
     // Alpha starts small, so that the redundant clusters of the start die instead of raising it.
-    is_settling_ = done < warmup / 2;
+    is_settling_ = done < std::min(warmup / 2, kMostSettlingSweeps);
     sweep(done < warmup);
     if (++done > warmup && (done - warmup) % thin == 0) record();
   }
 }
 
 // Each unit joins the nearest of a few random ones. Chains differ in their number and choice.
-void Chain::start() {
+void Chain::start_dispersed() {
   const int n = state_.units.count();
   const int count = state_.concentration > 0 ? std::min(options_.start_clusters, n) : 1;
   const auto row_of = [&](int unit) {
@@ -84,20 +91,41 @@ void Chain::start() {
   }
 }
 
+// Units are dealt out in proportion to the weights, and one pass then puts them where they belong.
+void Chain::start_from_clusters() {
+  const std::vector<double>& weights = options_.start_weights;
+  const Index width = state_.model.size(), n = state_.units.count();
+  require(options_.start_parameters.size() == weights.size() * width, "the starting clusters");
+  for (size_t k = 0; k < weights.size(); ++k) {
+    state_.clusters.push_back(
+        {ConstVectorView(options_.start_parameters.data() + k * width, width)});
+  }
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (Index unit = 0; unit < n; ++unit) {
+    state_.labels[unit] =
+        draw_index(state_.rng, state_.n_slots(), total, [&](int k) { return weights[k]; });
+    ++state_.clusters[state_.labels[unit]].count;
+  }
+  draw_auxiliaries();
+  allocator_.sweep();
+}
+
 void Chain::sweep(bool is_warmup) {
   state_.auxiliaries.clear();
   if (state_.concentration > 0) split_and_merge(is_warmup);
   const Index work_before = state_.tile.work.total();
   update_clusters();
   update_shared();
-  if (state_.concentration > 0) {
-    for (int i = 0; i < n_auxiliaries(); ++i) {
-      state_.auxiliaries.push_back(state_.free_slot());
-      state_.model.draw_prior(state_.rng, state_.clusters[state_.auxiliaries.back()].theta.data());
-    }
-  }
+  draw_auxiliaries();
   if (options_.gibbs) log_likelihood_ = allocator_.sweep();
   if (is_warmup) sweep_work_ = static_cast<double>(state_.tile.work.total() - work_before);
+}
+
+void Chain::draw_auxiliaries() {
+  for (int i = 0; state_.concentration > 0 && i < n_auxiliaries(); ++i) {
+    state_.auxiliaries.push_back(state_.free_slot());
+    state_.model.draw_prior(state_.rng, state_.clusters[state_.auxiliaries.back()].theta.data());
+  }
 }
 
 // The rate follows the measured work only during warm-up: afterwards it is a constant.

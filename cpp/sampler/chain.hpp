@@ -11,6 +11,7 @@ namespace mdplm {
 struct ChainOptions {
   std::uint64_t seed = 0;
   int start_clusters = 1;
+  std::vector<double> start_parameters, start_weights;  // clusters to start from instead
   double concentration = NAN;  // sampled if NaN; zero holds the chain to one cluster
   double concentration_limit = 1e4;
   bool gibbs = true;
@@ -43,7 +44,9 @@ class Chain {
 
  private:
   int n_auxiliaries() const;
-  void start();
+  void start_dispersed();
+  void start_from_clusters();
+  void draw_auxiliaries();
   void sweep(bool is_warmup);
   void split_and_merge(bool is_warmup);
   void sort_units();

@@ -91,8 +91,8 @@ class Model(Generic[R]):
         Parameters
         ----------
         chains, warmup, draws, thin
-            Each chain runs ``warmup + draws * thin`` sweeps. The defaults are 8, 250, 50 and 4, or
-            4, 200, 50 and 2 above 20,000 rows. If you give ``draws``, ``thin`` defaults to 1.
+            Each chain runs ``warmup + draws * thin`` sweeps. The defaults are 8, 400, 25 and 8, or
+            4, 200, 50 and 2 above 5,000 rows. If you give ``draws``, ``thin`` defaults to 1.
         seed
             The same seed gives the same draws for any ``n_jobs``.
         n_jobs

@@ -92,8 +92,9 @@ class Prior:
     covariance_form
         "full" or "diagonal". None chooses by the number of columns.
     coefficient
-        The regression coefficients. None gives a mean_scale of 0.5 and a spread_scale of 0.1, with
-        1 tail degree, or 4 for counts, whose link magnifies the tails.
+        The regression coefficients. None gives a mean_scale of 0.5, a spread_scale of 0.4 divided
+        by the number of slopes but at least 0.1, and 1 tail degree (4 for counts, whose link
+        magnifies the tails).
     noise, dispersion
         The Gaussian noise, and the logarithm of another family's precision.
     correlated_coefficients
@@ -133,8 +134,11 @@ class Prior:
             if not isinstance(value := getattr(self, field.name), _PARTS.get(field.name, object)):
                 raise TypeError(f"{field.name} in the prior cannot be a {type(value).__name__}")
 
-    def on_coefficients(self, is_count: bool) -> NormalPrior:
-        usual = NormalPrior(mean_scale=0.5, spread_scale=0.1, tail_degrees=4.0 if is_count else 1.0)
+    def on_coefficients(self, is_count: bool, n_slopes: int) -> NormalPrior:
+        spread = max(0.1, 0.4 / max(n_slopes, 1))
+        usual = NormalPrior(
+            mean_scale=0.5, spread_scale=spread, tail_degrees=4.0 if is_count else 1.0
+        )
         return self.coefficient or usual
 
 

@@ -10,7 +10,9 @@ from mdplm.inputs.rows import spaced
 LINEAR_MARGIN = 0.5
 _SOFTNESS = 0.1
 _GROSS_GAP = 5
-_LEAST_SKEWNESS = 0.5
+_LEAST_SKEWNESS = 0.75
+# The lowest tenth of a normal distribution is about as long as the next four tenths.
+_LONGEST_EDGE = 0.6
 
 
 def gross_values(values: np.ndarray) -> np.ndarray:
@@ -86,6 +88,10 @@ class Scale:
         if len(np.unique(u)) < 4 or abs(skewness := float(_skewness(u))) < _LEAST_SKEWNESS:
             return self
         u = u if skewness > 0 else 1 - u
+        # Skew with no sharp edge comes from a mixture of populations, which a bend would distort.
+        lowest, tenth, median = np.quantile(u, [0.005, 0.1, 0.5])
+        if tenth - lowest > _LONGEST_EDGE * (median - tenth):
+            return self
         # Bending further than this would only isolate the lowest value, such as exact zeros.
         edge = np.quantile(u[u > u.min()], 0.02)
         bends = np.geomspace(1, max(min(4 / max(edge, 1e-12), 1e9), 2), 24)

@@ -170,7 +170,7 @@ class Layout:
             }
             | settings(
                 "coefficient",
-                self.prior.on_coefficients(isinstance(self.outcome.family, Poisson)),
+                self.prior.on_coefficients(isinstance(self.outcome.family, Poisson), len(owners)),
                 tiers=tiers,
                 held_tiers=not self.gaussian,
                 full=self.prior.correlated_coefficients,

@@ -13,6 +13,7 @@ from mdplm.running import Monitor, Runner
 
 MEMORY_LIMIT = 4 * 2**30
 _MOST_LABELS = 40_000_000
+_MOST_ROWS_WITHOUT_PILOT = 5000
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Schedule:
     @classmethod
     def for_rows(cls, n_rows: int, **given: int | None) -> "Schedule":
         """Several short chains predict better than one long one. Large data need fewer."""
-        chains, warmup, draws, thin = (8, 250, 50, 4) if n_rows <= 20_000 else (4, 200, 50, 2)
+        chains, warmup, draws, thin = (8, 400, 25, 8) if n_rows <= 5000 else (4, 200, 50, 2)
         if given.get("draws") is not None:
             thin = 1
         lowest = {"chains": 1, "warmup": 0, "draws": 1, "thin": 1, "start_clusters": 1}
@@ -105,6 +106,32 @@ def _check_memory(problem: Problem, schedule: Schedule) -> None:
         )
 
 
+def _start(
+    problem: Problem, schedule: Schedule, rng: np.random.Generator, monitor: Monitor
+) -> dict[str, Any]:
+    """Many small clusters find structure that a few would miss, and chains differ in how many.
+
+    Redundant clusters die slowly when they are large, so a big table starts from a pilot chain on
+    some of its rows.
+    """
+    n, seed = problem.n_units, int(rng.integers(2**63))
+    if n <= _MOST_ROWS_WITHOUT_PILOT or problem.group_starts or schedule.start_clusters:
+        spread_out = round(np.sqrt(min(n, 1600)) * 2 ** rng.uniform(-1.5, 0.5))
+        return {"seed": seed, "start_clusters": schedule.start_clusters or max(spread_out, 1)}
+    rows = np.sort(rng.choice(n, max(n // 10, _MOST_ROWS_WITHOUT_PILOT // 3), replace=False))
+    missing = None if problem.missing is None else problem.missing[rows]
+    smaller = replace(problem, table=problem.table[rows], missing=missing)
+    pilot = smaller.chain(**_start(smaller, schedule, rng, monitor))
+    pilot.run(schedule.warmup, 1, 1, lambda _: monitor.advance())
+    draw = pilot.take_draws()
+    count = draw["n_clusters"][0]
+    return {
+        "seed": seed,
+        "start_parameters": draw["parameters"][: count * pilot.width],
+        "start_weights": draw["weights"][:count],
+    }
+
+
 def _run_chain(
     problem: Problem,
     schedule: Schedule,
@@ -112,11 +139,8 @@ def _run_chain(
     seed: np.random.SeedSequence,
     monitor: Monitor,
 ) -> dict[str, Any]:
-    first, second = seed.generate_state(2, np.uint64)
-    spread_out = np.sqrt(min(problem.n_units, 1600)) * 2 ** (2 * int(second) / 2**64 - 1.5)
     chain = problem.chain(
-        seed=int(first),
-        start_clusters=schedule.start_clusters or max(round(spread_out), 1),
+        **_start(problem, schedule, np.random.default_rng(seed), monitor),
         label_stride=_label_stride(problem, schedule),
         memory_limit=MEMORY_LIMIT // schedule.chains,
     )

@@ -13,7 +13,7 @@ from mdplm.layer.features import Continuous
 from mdplm.results.base import Fit, Results
 from mdplm.results.diagnostics import trouble
 
-_MOST_CLUSTERS, _MOST_TERMS = 4, 12
+_MOST_CLUSTERS, _MOST_TERMS, _WIDEST_CELLS = 4, 12, 84
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -153,36 +153,50 @@ def _layers(fit: Fit) -> pd.DataFrame:
     )
 
 
+def _telling_terms(part: pd.DataFrame) -> pd.Series:
+    """Marks the coefficients furthest from zero, or the locations that differ most, for their
+    intervals. The noise always shows.
+    """
+    place = part.groupby("cluster").cumcount()
+    centre = part.groupby(place)["estimate"].transform("mean") * (part["quantity"] == "location")
+    strength = ((part["estimate"] - centre).abs() / (part["upper"] - part["lower"])).fillna(0)
+    strength = strength.mask(part["quantity"] == "noise", np.inf).groupby(place).mean()
+    return place.isin(strength.nlargest(_MOST_TERMS).index)
+
+
+def _cluster_block(part: pd.DataFrame, has_intervals: bool) -> pd.DataFrame:
+    shown = part[_telling_terms(part)]
+    text = shown["estimate"].map(number)
+    if has_intervals:
+        text += " [" + shown["lower"].map(number) + ", " + shown["upper"].map(number) + "]"
+    terms = shown["term"].where(shown["quantity"] != "noise", "noise " + shown["term"])
+    count = part["cluster"].nunique()
+    cells = pd.DataFrame(text.to_numpy().reshape(count, -1).T, list(terms[shown["cluster"] == 0]))
+    if hidden := (len(part) - len(shown)) // count:
+        cells.loc[f"({hidden} more)"] = ""
+    return cells
+
+
 def _cluster_tables(results: Results, summary: Summary) -> None:
     table = results.components()
     sizes = table.groupby("cluster")["size"].first()
     table = table[table["cluster"] < _MOST_CLUSTERS]
-    bounds = " [" + table["lower"].map(number) + ", " + table["upper"].map(number) + "]"
-    text = table["estimate"].map(number) + bounds.where(table["quantity"] != "location", "")
-    columns = [f"cluster {k}" for k in sizes.index[:_MOST_CLUSTERS]]
-    for heading, quantities in {
-        "Location": ["location"],
-        "Coefficients [90%]": ["coefficient", "noise"],
-    }.items():
-        part = table[table["quantity"].isin(quantities)]
-        terms = part["term"][part["cluster"] == 0].where(
-            part["quantity"] != "noise", "noise " + part["term"]
+    blocks = {
+        "Size and location": pd.DataFrame(
+            [[f"{size} ({size / sizes.sum():.0%})" for size in sizes[:_MOST_CLUSTERS]]], ["rows"]
         )
-        cells = pd.DataFrame(
-            text[part.index].to_numpy().reshape(len(columns), -1).T, list(terms), columns
-        )
-        if len(cells) > _MOST_TERMS + 1:
-            hidden = pd.DataFrame("", [f"({len(cells) - _MOST_TERMS} more)"], columns)
-            cells = pd.concat([cells.iloc[: _MOST_TERMS - 1], hidden, cells.iloc[-1:]])
-        if heading == "Location":
-            shares = [[f"{size} ({size / sizes.sum():.0%})" for size in sizes[:_MOST_CLUSTERS]]]
-            cells = pd.concat([pd.DataFrame(shares, ["rows"], columns), cells])
-        if len(cells):
-            summary.tables["Size and location" if heading == "Location" else heading] = cells
-    if len(sizes) > _MOST_CLUSTERS:
-        rest = sizes[_MOST_CLUSTERS:]
+    }
+    if len(part := table[table["quantity"] == "location"]):
+        blocks["Size and location"] = pd.concat([*blocks.values(), _cluster_block(part, False)])
+    if len(part := table[table["quantity"].isin(["coefficient", "noise"])]):
+        blocks["Coefficients [90%]"] = _cluster_block(part, True)
+    widest = max(cells.map(len).max().sum() for cells in blocks.values())
+    count = _MOST_CLUSTERS - (widest > _WIDEST_CELLS)
+    for heading, cells in blocks.items():
+        summary.tables[heading] = cells.iloc[:, :count].add_prefix("cluster ")
+    if len(rest := sizes[count:]):
         summary.notes.append(
-            f"{len(rest)} smaller clusters hold the other {rest.sum()} rows: see components()."
+            f"Smaller clusters: {len(rest)}, with {rest.sum()} rows. See components()."
         )
 
 
