@@ -40,7 +40,10 @@ set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS -O1)
 
 Python_add_library(_cpu MODULE WITH_SOABI cpp/bindings/cpu.cpp)
 install(TARGETS _cpu DESTINATION mdplm)
-add_core(_core_portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_core(_core_avx2 -mavx2 -mfma -mtune=haswell)
+endif()
+# The sanitizers are slow to compile, and one build of the same source is enough for them.
+if(NOT (MDPLM_SANITIZE AND TARGET _core_avx2))
+  add_core(_core_portable)
 endif()
