@@ -7,7 +7,8 @@
 # can lower their error without learning anything. We therefore measure errors on new rows too.
 #
 # He gives no noise levels and only the first sample size. The rest are the defaults of
-# `mdplm.datasets`, so compare his ratios with ours rather than the errors themselves.
+# `mdplm.datasets`, so compare his ratios with ours rather than the errors themselves. We say that a
+# gain reproduces if our ratio of MSEs is at most a quarter above his.
 
 # %%
 import numpy as np
@@ -48,7 +49,7 @@ LEE = pd.DataFrame(
 # noise. Under either, layer 0 is the DPLM.
 
 # %%
-records, examples = [], {}
+records, examples, steps = [], {}, []
 for name, simulate in SIMULATIONS.items():
     for seed in range(REPEATS):
         tables = {"training": simulate(seed=seed), "held out": simulate(n=2000, seed=100 + seed)}
@@ -58,6 +59,8 @@ for name, simulate in SIMULATIONS.items():
             )
             fit = model.fit(seed=seed, **SAMPLER)
             examples.setdefault((name, procedure), (fit, tables))
+            if procedure == "published":
+                steps += fit.path.valid_MSE.diff()[1 : fit.layer + 1].tolist()
             records += [
                 {"data": name, "procedure": procedure, "model": label, "rows": rows, "seed": seed}
                 | {"layer": layer, **errors(table.y, fit.predict(table, layer=layer))}
@@ -78,11 +81,11 @@ def report(name):
         mse = ours.MSE.xs(procedure).unstack(["model", "rows"])
         ratio = mse.MDPLM.mean() / mse.DPLM.mean()
         change = (mse.MDPLM - mse.DPLM)["held out"]
-        reach = (ratio <= claimed).map({True: "reproduces", False: "does not reproduce"})
+        reach = (ratio <= 1.25 * claimed).map({True: "reproduces", False: "does not reproduce"})
         say(
             f"- *The {procedure} procedure* multiplies it by {ratio['training']:.2f} on the",
             f"training rows, and by {ratio['held out']:.2f} on new rows, where the MSE with layers",
-            f"is {verdict(change.mean(), change.sem())}. A gain as large as his",
+            f"is {verdict(change.mean(), change.sem())}. A gain like his",
             f"{reach['training']} on the training rows, and **{reach['held out']}** on new ones.",
         )
     means = ours.groupby(["procedure", "model", "rows"], sort=False).mean()
@@ -162,8 +165,12 @@ for ax, procedure in zip(panels(2, sharey=True), ("published", "default"), stric
 # ## What the published search sees
 #
 # cMSE lies between the training and the validation error, so a large fall in the first can outweigh
-# a rise in the second. Look for layers at which cMSE falls while validation error does not.
+# a rise in the second.
 
 # %%
+say(
+    f"Of the {len(steps)} layers that the published procedure kept in these experiments,",
+    f"{np.sum(np.array(steps) > 0)} raised the validation error.",
+)
 for ax, name in zip(panels(3), SIMULATIONS, strict=True):
     examples[name, "published"][0].plot_path(ax=ax).set_title(name)

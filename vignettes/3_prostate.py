@@ -157,3 +157,12 @@ for model, baseline in [
         f"the error rate is {versus(many, model, baseline, 'error_rate')},",
         f"and the Brier score is {versus(many, model, baseline, 'Brier')}.",
     )
+gap = (
+    many.differences("logit7").set_index(["model", "metric"]).loc["published layer 1", "error_rate"]
+)
+say(
+    "**The claim does not reproduce with the published procedure**, as this package reads it. That"
+    " reading differs from his text where formulas are misprinted or priors improper."
+    if gap.difference > 2 * gap.std_error
+    else "These splits give no reason to doubt the claim."
+)

@@ -50,7 +50,10 @@ PUBLISHED = {
 # process has a length scale for each covariate. Cross-validation on the training rows chooses the
 # size of CART's leaves and the penalty of the Poisson regression, which needs one because a rare
 # level with no flares has no finite coefficient. The treed models are those of Robert Gramacy's R
-# package tgp.
+# package tgp, with its hierarchical prior on the slopes.
+#
+# `DPGLM` transforms a skewed covariate where that helps, as with the age of concrete. The other
+# packages' models get the covariates as they are, so some of any lead may be due to that.
 
 # %%
 HAS_TGP = has_tgp()
@@ -121,6 +124,8 @@ def report(name, scores):
         table.plot(ax=ax, marker="o", ylabel=metric, logx=True, legend=False)
         ax.lines[0].set(linewidth=3, zorder=3)
         ax.plot(PUBLISHED[name][metric][table.index], "k--", label="DP-GLM, published")
+        # One wild competitor would flatten the other curves.
+        ax.set_ylim(top=min(ax.get_ylim()[1], 2 * table.median(axis=1).max()))
         ax.set_xticks(table.index, table.index)
         ax.minorticks_off()
     ax.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
@@ -128,15 +133,18 @@ def report(name, scores):
     mse = means(scores, "MSE")
     ours, rivals = mse["DP-GLM"], mse.drop(columns="DP-GLM")
     published = PUBLISHED[name].MSE[mse.index]
+    is_ahead = rivals.lt(ours, axis=0)
     losses = [
-        f"{rivals.loc[size].idxmin()} at {size} rows (by {gap:.3f})"
-        for size, gap in (ours - rivals.min(axis=1)).items()
-        if gap > 0
+        f"{model} at {', '.join(map(str, mse.index[ahead]))} rows"
+        for model, ahead in is_ahead.items()
+        if ahead.any()
     ]
     say(
         f"Over {SPLITS} splits, our DP-GLM's MSE is at or below the published one at",
         f"{(ours <= published).sum()} of {len(mse)} sizes.",
-        f"**It loses to** {'; '.join(losses)}." if losses else "No competitor has a lower MSE.",
+        f"**Its mean MSE is beaten by** {'; '.join(losses)}."
+        if losses
+        else "No competitor has a lower MSE.",
     )
     for (model, status), count in (
         scores.query("status != 'ok'").value_counts(["model", "status"]).items()

@@ -123,10 +123,10 @@ truth = pd.Series([f"type {a:g} {b:+g}x" for a, b in TYPES[group_type]])
 pd.crosstab(cluster, truth).join(fit.params)
 
 # %%
-counts = {name: fit.partition().nunique() for name, fit in fits.items()}
+counts = {name: fit.n_clusters.mean() for name, fit in fits.items()}
 say(
-    f"It finds {counts['three types']} clusters where there are three types. It also finds",
-    f"{counts['normal effects']} where the effects are normal and there are no types at all,",
+    f"On average it uses {counts['three types']:.1f} clusters where there are three types. It uses",
+    f"{counts['normal effects']:.1f} where the effects are normal and there are no types at all,",
     "because clusters are its only way to describe variation between groups. So clusters alone are",
     "no evidence of distinct populations. A comparison like the one above is a better guide.",
 )
