@@ -101,7 +101,7 @@ def test_the_grid_of_rates_runs_from_nearly_linear_to_saturated():
         "y ~ .", curved(), mdplm.MDPLM, procedure="published", layers=1, noise_rates=[0.05], cv=2
     )
     stack, rows = result._fit.stack, result._fit.training.rows
-    reached, extension = Reached.at(stack.layers[0], rows, rows), stack.extensions[0]
+    reached, extension = Reached(rows, rows, stack.layers[0].mean(rows)), stack.extensions[0]
     d = extension.values(stack.layers[0], reached)
     low, high = (
         replace(extension, noise_rate=rate).apply(stack.family, reached, d).x[:, -1]

@@ -127,7 +127,7 @@ class Model(Generic[R]):
             len(self._used) - len(rows),
             self._training,
         )
-        with single_threaded_algebra():
+        with single_threaded_algebra:
             first = LayerFit(self._recipe, rows, schedule)
             chains_so_far: dict[int, Any] = {}
             monitor.salvage = chains_so_far
@@ -313,7 +313,7 @@ class MDPLM(_Regression[MDPLMResults]):
             self._recipe, rows, splits, plan, fit.schedule, child_seed(seed, 2), runner
         ).run()
         fit.stack.stretches = fit.findings.stretches
-        climb = Climb.from_layer(self._recipe, first, [rows] * bool(fit.findings.rates))
+        climb = Climb.from_layer(self._recipe, first, [rows] * bool(fit.findings.rates), runner)
         for depth, rate in enumerate(fit.findings.rates, start=1):
             with runner.monitor.stage(f"sampling layer {depth}", fit.schedule.sweeps):
                 overfit = climb.overfit(plan.is_published, runner.monitor)

@@ -4,7 +4,6 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any, TypeVar
 
 from mdplm.errors import whole_number
@@ -77,21 +76,39 @@ class Monitor:
                 self._bar = None
 
 
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
+class _SingleThreadedAlgebra:
+    """BLAS rounds differently with more threads, and would compete with our own.
 
-    return ThreadpoolController()
+    Its setting belongs to the process, so the last thread to leave restores it.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._pools: Any = None
+
+    def __enter__(self) -> None:
+        from threadpoolctl import ThreadpoolController
+
+        with self._lock:
+            self._pools = self._pools or ThreadpoolController()
+            if self._users == 0:
+                self._limits = self._pools.limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._limits.restore_original_limits()
 
 
-def single_threaded_algebra() -> Any:
-    """BLAS rounds differently with more threads, and would compete with our own."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+single_threaded_algebra = _SingleThreadedAlgebra()
 
 
 def _run(monitor: Monitor, job: Callable[[], T]) -> T | KeyboardInterrupt:
     try:
-        with single_threaded_algebra():
+        with single_threaded_algebra:
             return monitor.run(job)
     except KeyboardInterrupt as stop:
         if threading.current_thread() is threading.main_thread():
@@ -113,9 +130,8 @@ class Runner:
         from joblib import Parallel, delayed
 
         try:
-            with single_threaded_algebra():
-                parallel = Parallel(self.n_jobs, prefer="threads", batch_size=1)
-                return list(parallel(delayed(_run)(self.monitor, job) for job in jobs))
+            parallel = Parallel(self.n_jobs, prefer="threads", batch_size=1)
+            return list(parallel(delayed(_run)(self.monitor, job) for job in jobs))
         except BaseException:
             self.monitor.stop()
             raise

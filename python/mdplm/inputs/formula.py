@@ -57,9 +57,7 @@ def _leading_levels(call: ast.Call, label: str) -> tuple[Any, ...]:
     return tuple(levels)
 
 
-def _factor(label: str, is_lookup: bool) -> Factor:
-    if is_lookup:
-        return Factor(label, label)
+def _expression_factor(label: str) -> Factor:
     node = parse(label)
     if isinstance(node, ast.Call) and called_name(node) == "C":
         column = column_name(node.args[0]) if node.args else None
@@ -84,16 +82,14 @@ def _sides(text: str, columns: Sequence[str]) -> tuple[list[Factor], list[list[F
         names[alias := f"_quoted_{name.encode().hex()}_"] = name
         return alias
 
+    def factor(text: str, is_lookup: bool) -> Factor:
+        if is_lookup:
+            return Factor(names.get(text, text), names.get(text, text))
+        return _expression_factor(re.sub(r"_quoted_[0-9a-f]*_", lambda m: f"`{names[m[0]]}`", text))
+
     def factors(term: Any) -> list[Factor]:
-        found = []
-        for factor in (f for f in term.factors if f.eval_method.value != "literal"):
-            is_lookup = factor.eval_method.value == "lookup"
-            quote = "" if is_lookup else "`"
-            label = re.sub(
-                r"_quoted_[0-9a-f]*_", lambda m, q=quote: q + names[m[0]] + q, factor.expr
-            )  # type: ignore[misc]
-            found.append(_factor(label, is_lookup))
-        return found
+        kinds = [(f.expr, f.eval_method.value) for f in term.factors]
+        return [factor(text, kind == "lookup") for text, kind in kinds if kind != "literal"]
 
     try:
         available = {"__formulaic_variables_available__": [hidden(name) for name in columns]}

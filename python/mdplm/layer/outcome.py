@@ -108,8 +108,6 @@ def fit_outcome(family: Family, rows: Rows, prior: Prior, centre: bool) -> Outco
     # At this floor no cluster's density can exceed one unit of mass for each step of the response.
     step = resolution(rows.y[~stray]) / scale.spread
     floor = float(np.clip(step**2 / (2 * np.pi), _LEAST_NOISE_VARIANCE, 1.0))
-    if len(np.unique(rows.y[:10_000])) == 2:
-        floor = min(floor, 0.05)
     return Outcome(
         family,
         np.array([scale.centre]),

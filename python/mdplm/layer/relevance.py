@@ -61,19 +61,21 @@ def _is_significant(correlations: np.ndarray, n: int, tests: float) -> np.ndarra
     return np.abs(correlations) * np.sqrt(n) > -special.ndtri(_LEVEL / 2 / max(tests, 1))
 
 
-def quiet_features(features: list[Feature], x: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Marks the features related neither to the target nor to a feature that is.
+def _lines(bases: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    """The straight bases side by side, and the feature that owns each column."""
+    owners = np.repeat(np.arange(len(bases)), [straight.shape[1] for straight, _ in bases])
+    return np.hstack([straight for straight, _ in bases]), owners
 
-    Forward selection looks for straight and curved effects on the mean, effects on the size of
-    the residuals, and products of two columns.
+
+def _related_to_target(
+    bases: list[tuple[np.ndarray, np.ndarray]], target: np.ndarray
+) -> np.ndarray:
+    """Forward selection of straight and curved effects on the mean, of effects on the size of the
+    residuals, and of products of two columns.
     """
-    n, count = len(x), len(features)
+    n, count = len(target), len(bases)
+    lines, owners = _lines(bases)
     found = np.zeros(count, dtype=bool)
-    if count < 3 or n < _LEAST_ROWS:
-        return found
-    bases = [_bases(feature, x[:, feature.source]) for feature in features]
-    owners = np.repeat(np.arange(count), [straight.shape[1] for straight, _ in bases])
-    lines = np.hstack([straight for straight, _ in bases])
     fitted = np.empty((n, 0))
     for _ in range(6):
         residuals = target - target.mean(axis=0) - fitted @ (fitted.T @ target)
@@ -102,12 +104,20 @@ def quiet_features(features: list[Feature], x: np.ndarray, target: np.ndarray) -
         if not additions or fitted.shape[1] + sum(a.shape[1] for a in additions) > n / 2:
             break
         fitted = _orthonormal(np.hstack([fitted, *additions]))
-    if not found.any():
-        return found
-    related = _is_significant(lines.T @ lines, n, len(owners) ** 2 / 2)
+    return found
+
+
+def quiet_features(features: list[Feature], x: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Marks the features related neither to the target nor to a feature that is."""
+    if len(features) < 3 or len(x) < _LEAST_ROWS:
+        return np.zeros(len(features), dtype=bool)
+    bases = [_bases(feature, x[:, feature.source]) for feature in features]
+    found = _related_to_target(bases, target)
+    lines, owners = _lines(bases)
+    related = _is_significant(lines.T @ lines, len(x), len(owners) ** 2 / 2)
     for _ in range(3):
         found[owners[related[found[owners]].any(axis=0)]] = True
-    return ~found
+    return ~found & found.any()
 
 
 def bend_regressors(

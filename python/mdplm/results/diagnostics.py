@@ -121,6 +121,8 @@ def _is_drifting(fit: "Fit") -> bool:
 def trouble(fit: "Fit") -> str | None:
     """Chains on different partitions are a problem only if they predict differently."""
     warmup = max(4 * fit.schedule.warmup, 250)
+    if np.isnan(fit.relative_error):
+        return "there are too few draws to tell whether the chains agree. Try chains=8, draws=100"
     if _is_drifting(fit):
         return f"the chains had not settled: the likelihood was still moving. Try warmup={warmup}"
     if fit.relative_error > _UNRELIABLE:

@@ -223,7 +223,7 @@ def _notes(fit: Fit) -> list[str]:
         notes.append(f"{layout.outcome.n_gross} gross outliers of the response were pulled in.")
     if message := trouble(fit):
         notes.append(f"Warning: {message}.")
-    elif not np.isnan(fit.relative_error):
+    else:
         notes.append(
             f"The Monte Carlo error of a prediction is {fit.relative_error:.0%} of its predictive "
             "sd: chains predict alike, even if R-hat shows that they found different partitions."

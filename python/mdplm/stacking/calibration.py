@@ -29,8 +29,8 @@ def coverage(layer: Layer, validation: Rows) -> np.ndarray:
 
 
 def least_stretch(coverages: list[np.ndarray]) -> float:
-    """The least change that brings coverage within half a standard error of its level."""
+    """The least change that brings coverage within a standard error of its level."""
     covered = np.hstack(coverages)
     miss = np.abs(covered.mean(axis=1) - _LEVEL)
-    allowed = miss <= max(miss.min(), np.sqrt(_LEVEL * (1 - _LEVEL) / covered.shape[1]) / 2)
+    allowed = miss <= max(miss.min(), np.sqrt(_LEVEL * (1 - _LEVEL) / covered.shape[1]))
     return float(min(STRETCHES[allowed], key=lambda stretch: abs(np.log(stretch))))

@@ -16,6 +16,14 @@ from mdplm.stacking.ridge import RidgeClusters
 from mdplm.stacking.stack import Extension, Reached
 
 
+def _reach(layer: Layer, given: Rows, seen: Rows, runner: Runner) -> Reached:
+    means = []
+    for piece in seen.ungrouped().pieces(4096):
+        runner.monitor.advance()
+        means.append(layer.mean(piece))
+    return Reached(given, seen, np.concatenate(means))
+
+
 @dataclass
 class Overfit:
     """An extension, with d on the training rows and on any validation rows."""
@@ -40,13 +48,13 @@ class Climb:
     parts: list[Reached]
 
     @classmethod
-    def from_layer(cls, recipe: Recipe, layer: Layer, parts: list[Rows]) -> "Climb":
+    def from_layer(cls, recipe: Recipe, layer: Layer, parts: list[Rows], runner: Runner) -> "Climb":
         layout = layer.layout
         features = [
             f for f, is_quiet in zip(layout.features, layout.quiet, strict=True) if not is_quiet
         ]
         parts = [rows.complete() for rows in parts]
-        return cls(recipe, features, layer, [Reached.at(layer, rows, rows) for rows in parts])
+        return cls(recipe, features, layer, [_reach(layer, rows, rows, runner) for rows in parts])
 
     @classmethod
     def start(
@@ -57,7 +65,9 @@ class Climb:
         seed: np.random.SeedSequence,
         runner: Runner,
     ) -> "Climb":
-        return cls.from_layer(recipe, LayerFit(recipe, parts[0], schedule).run(seed, runner), parts)
+        return cls.from_layer(
+            recipe, LayerFit(recipe, parts[0], schedule).run(seed, runner), parts, runner
+        )
 
     @property
     def family(self) -> Family:
@@ -96,7 +106,8 @@ class Climb:
         )
         layer = LayerFit(recipe, seen[0], schedule).run(seed, runner)
         parts = [
-            Reached.at(layer, part.given, rows) for part, rows in zip(self.parts, seen, strict=True)
+            _reach(layer, part.given, rows, runner)
+            for part, rows in zip(self.parts, seen, strict=True)
         ]
         return replace(self, layer=layer, parts=parts)
 

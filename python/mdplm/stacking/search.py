@@ -97,11 +97,11 @@ class Search:
         if plan.layers and not splits:
             raise ValueError(f"layers={plan.layers} needs complete rows on both sides of a split")
         self.seed, self.runner = seed, runner
-        # Chains only have to rank the candidates.
+        # Chains only have to rank the candidates, but small tables can afford to settle fully.
         self.schedule = replace(
             schedule,
             chains=min(schedule.chains, 4),
-            warmup=min(schedule.warmup, 100),
+            warmup=min(schedule.warmup, 250 if len(rows) <= _FEW_ROWS else 100),
             draws=min(schedule.draws, 12),
             thin=2,
         )

@@ -31,10 +31,6 @@ class Reached:
     seen: Rows
     mean: np.ndarray
 
-    @classmethod
-    def at(cls, layer: Layer, given: Rows, seen: Rows) -> "Reached":
-        return cls(given, seen, layer.mean(seen.ungrouped()))
-
 
 @dataclass
 class Extension:
@@ -115,7 +111,7 @@ class Stack:
         """The rows as the last layer sees them."""
         seen = rows
         for layer, extension in zip(self.layers, self.extensions, strict=False):
-            reached = Reached.at(layer, rows, seen)
+            reached = Reached(rows, seen, layer.mean(seen.ungrouped()))
             seen = extension.apply(self.family, reached, extension.values(layer, reached))
         return seen
 
