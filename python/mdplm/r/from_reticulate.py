@@ -1,5 +1,8 @@
 """What the R package calls. Nothing here needs rpy2."""
 
+import atexit
+import ctypes
+import sys
 import tempfile
 import warnings
 from collections.abc import Mapping
@@ -16,6 +19,17 @@ from mdplm.results.base import Results
 
 PARTS_SCRIPT = str(Path(__file__).with_name("parts.R"))
 draws_parts = parts.draws_parts
+
+
+def prevent_hang_at_exit() -> None:
+    """For reticulate in an R session that rpy2 runs.
+
+    At exit rpy2 releases the GIL to run R's finalizers. reticulate's takes the GIL and keeps it,
+    so rpy2 waits for ever. This runs the finalizers first, without releasing the GIL.
+    """
+    if library := sys.modules.get("rpy2.rinterface_lib.openrlib"):
+        function = library.ffi.addressof(library.rlib, "R_RunExitFinalizers")
+        atexit.register(ctypes.PYFUNCTYPE(None)(int(library.ffi.cast("uintptr_t", function))))
 
 
 def _prior(settings: Mapping[str, Any]) -> mdplm.Prior:

@@ -30,13 +30,17 @@ column_parts <- function(x) {
   }
 }
 
+as_table <- function(x) {
+  if (is.matrix(x)) as.data.frame(unclass(x)) else as.data.frame(x, optional = TRUE)
+}
+
 table_parts <- function(table) {
-  table <- as.data.frame(table, optional = !is.matrix(table))
+  table <- as_table(table)
   columns <- list()
   for (j in seq_along(table)) {
     column <- table[j]
     if (length(dim(column[[1]])) == 2) {
-      inner <- as.data.frame(column[[1]], optional = TRUE)
+      inner <- as_table(column[[1]])
       suffixes <- if (is.null(colnames(column[[1]]))) seq_along(inner) else names(inner)
       labels <- if (length(inner) == 1) names(column) else paste(names(column), suffixes, sep = ".")
       column <- stats::setNames(inner, labels)

@@ -1,0 +1,82 @@
+# Comparing models on the same folds.
+
+# A model is a name, a Python estimator, or a list of one of those, a formula and options.
+candidate <- function(model, design) {
+  if (!is.list(model)) {
+    return(model)
+  }
+  is_formula <- vapply(model, inherits, NA, "formula")
+  formula <- if (any(is_formula)) formula_text(design, model[is_formula][[1]])
+  options <- python_options(design, model[!is_formula][-1])
+  comparison <- reticulate::import("mdplm.comparison", convert = FALSE)
+  invoke(comparison, "Candidate", list(model[[1]], formula), options)
+}
+
+candidates <- function(models, design) {
+  models <- as.list(models)
+  labels <- names_or_blanks(models)
+  if (any(nzchar(labels)) && !all(nzchar(labels))) fail("label all of the models, or none")
+  lapply(models, candidate, design)
+}
+
+# Copies everything into R, so that a comparison needs no Python once it is made.
+as_comparison <- function(comparison, call, rows) {
+  result <- lapply(c(table = "table", scores = "scores", predictions = "predictions"), function(x) {
+    invoke(comparison, x)
+  })
+  result$scores$fold <- result$scores$fold + 1L
+  result$predictions$fold <- result$predictions$fold + 1L
+  result$predictions$row <- rows[as.integer(result$predictions$row) + 1L]
+  result$differences <- invoke(comparison, "differences")
+  if (length(invoke(comparison, "classes"))) result$confusion <- invoke(comparison, "confusion")
+  result$summary <- as_summary(invoke(comparison, "summary"))
+  structure(c(list(call = call), result), class = "mdplm_comparison")
+}
+
+compare_models <- function(formula, data, models = NULL, family = NULL, ..., test = NULL,
+                           groups = NULL, offset = NULL, exposure = NULL, trials = NULL,
+                           seed = NULL) {
+  refuse_glm_arguments(...names())
+  data <- as_data(data)
+  roles <- read_roles(data)
+  spec <- specify(formula, data, roles, list(family = family, ...), parent.frame())
+  if (!is.null(models)) models <- candidates(models, spec$design)
+  spec$options$kinds <- declared_kinds(spec$design, spec$options[["kinds"]])
+  design <- finished(spec$design)
+  rows <- row.names(data)
+  if (!is.null(test)) {
+    test <- as_data(test, "test")
+    rows <- row.names(test)
+    spec$options$test <- design_table(design, test)
+  }
+  call <- match.call()
+  wrap <- function(comparison) as_comparison(comparison, call, rows)
+  wrap(invoke(
+    python()$mdplm, "compare", list(spec$text, design_table(design, design$data), models),
+    c(spec$options, spec$roles, list(seed = seed_or_draw(seed))),
+    salvage = wrap
+  ))
+}
+
+print.mdplm_comparison <- function(x, ...) {
+  print(x$table, row.names = FALSE, ...)
+  invisible(x)
+}
+
+summary.mdplm_comparison <- function(object, ...) object$summary
+
+plot.mdplm_comparison <- function(x, metric = NULL, ...) {
+  metric <- match.arg(metric, setdiff(names(x$scores), c("model", "fold", "status", "message")))
+  models <- x$table$model
+  scores <- matrix(x$scores[[metric]], ncol = length(models))
+  if (!any(is.finite(scores))) fail("no model has a ", metric)
+  places <- seq_along(models)
+  start_plot(list(
+    x = c(0.5, length(models) + 0.5), y = range(scores, finite = TRUE), type = "n", xaxt = "n",
+    xlab = "", ylab = metric
+  ), ...)
+  graphics::axis(1, places, models)
+  for (k in seq_len(nrow(scores))) graphics::lines(scores[k, ], type = "o", pch = 20, col = "grey")
+  graphics::points(places, x$table[[metric]], pch = 19, cex = 1.5, col = "steelblue4")
+  invisible(x)
+}

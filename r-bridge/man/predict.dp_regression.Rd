@@ -1,0 +1,43 @@
+\name{predict.dp_regression}
+\alias{predict.dp_regression}
+\alias{fitted.dp_regression}
+\alias{residuals.dp_regression}
+\title{Predictions, Fitted Values and Residuals}
+\description{The mean response, with an interval for that mean or for a new observation.}
+\usage{
+\method{predict}{dp_regression}(object, newdata = NULL,
+        interval = c("none", "confidence", "prediction"), level = 0.95,
+        type = "response", layer = NULL, groups = NULL, offset = NULL,
+        exposure = NULL, trials = NULL, ...)
+\method{fitted}{dp_regression}(object, ...)
+\method{residuals}{dp_regression}(object, ...)
+}
+\arguments{
+\item{object}{A fit from \code{\link{mdplm}}, \code{dplm} or \code{dpglm}.}
+\item{newdata}{A data frame. By default, the rows that the fit used.}
+\item{interval}{\code{"confidence"} is a credible interval for the mean, and \code{"prediction"} a
+central interval for a new observation.}
+\item{level}{The interval's probability.}
+\item{type}{Always \code{"response"}, since a mixture has no single linear predictor.}
+\item{layer}{Stops an \code{mdplm} at an earlier layer.}
+\item{groups, offset, exposure, trials}{For \code{newdata}, where the fit got these as vectors or
+to override its columns. \code{groups = NA} predicts for a new group.}
+\item{\dots}{Not used.}
+}
+\details{
+For a binary response the mean is the probability of the second level. With \code{trials} it is the
+expected number of successes.
+
+With \code{cbind(successes, failures)} it is a probability, as for \code{\link{glm}}. A prediction
+interval is then for the share of successes in the row's trials, which are \code{trials}, or else the
+sum of the two counts if \code{newdata} has them, or else one.
+}
+\value{
+A vector named by row. With an interval, a matrix with the columns \code{fit}, \code{lwr} and
+\code{upr}. For a multinomial response, a matrix with a column for each class. Residuals are on the
+scale of the response.
+}
+\examples{
+fit <- dplm(eruptions ~ waiting, faithful, chains = 2, seed = 1)
+predict(fit, data.frame(waiting = c(50, 68, 85)), interval = "prediction")
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(mdplm)
+
+test_check("mdplm")
