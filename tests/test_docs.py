@@ -1,5 +1,6 @@
 """The Python examples of each page run, in order. Those that need R run with the R tests."""
 
+import os
 import re
 from pathlib import Path
 
@@ -23,6 +24,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for code in EXAMPLES[page]:
+        if "datasets.load_" in code and "MDPLM_DATA" not in os.environ:
+            pytest.skip("needs the real data, in a folder that MDPLM_DATA names")
         exec(compile(code, page, "exec"), namespace)
     plt.close("all")
 

@@ -145,7 +145,7 @@ class Model(Generic[R]):
                 self.partial_results = self._results(fit) if fit.stack.layers else None
                 raise Interrupted(self.partial_results) from None
             results = self._results(fit)
-        if message := trouble(fit):
+        if message := trouble(results._fit):
             warn(message, ConvergenceWarning)
         return results
 

@@ -93,8 +93,8 @@ class Prior:
         "full" or "diagonal". None chooses by the number of columns.
     coefficient
         The regression coefficients. None gives a mean_scale of 0.5, a spread_scale of 0.4 divided
-        by the number of slopes but at least 0.1, and 1 tail degree (4 for counts, whose link
-        magnifies the tails).
+        by the number of slopes but at least 0.1, and 1 tail degree. Counts, whose link magnifies
+        the tails, get at least 0.03 and 4 degrees.
     noise, dispersion
         The Gaussian noise, and the logarithm of another family's precision.
     correlated_coefficients
@@ -135,10 +135,9 @@ class Prior:
                 raise TypeError(f"{field.name} in the prior cannot be a {type(value).__name__}")
 
     def on_coefficients(self, is_count: bool, n_slopes: int) -> NormalPrior:
-        spread = max(0.1, 0.4 / max(n_slopes, 1))
-        usual = NormalPrior(
-            mean_scale=0.5, spread_scale=spread, tail_degrees=4.0 if is_count else 1.0
-        )
+        least, tails = (0.03, 4.0) if is_count else (0.1, 1.0)
+        spread = max(least, 0.4 / max(n_slopes, 1))
+        usual = NormalPrior(mean_scale=0.5, spread_scale=spread, tail_degrees=tails)
         return self.coefficient or usual
 
 
