@@ -4,7 +4,7 @@
 sample_model <- function(model, options, seed, fields, class) {
   wrap <- function(results) {
     cache <- list2env(list(results = results), parent = emptyenv())
-    saved <- invoke(python()$glue, "to_bytes", list(results))
+    saved <- saved_bytes(results)
     structure(c(fields, list(saved = saved, cache = cache)), class = c(class, "dp_fit"))
   }
   options <- c(options[names(options) %in% FIT_OPTIONS], list(seed = seed_or_draw(seed)))

@@ -77,11 +77,25 @@ interrupt <- function(partial, salvage) {
 interrupted_results <- function() state$interrupted
 
 # A fit holds its saved file, since a reference to Python does not outlive the R session.
+saved_bytes <- function(results) {
+  file <- tempfile()
+  on.exit(unlink(file))
+  invoke(results, "save", list(file))
+  readBin(file, "raw", file.size(file))
+}
+
+loaded_results <- function(bytes) {
+  file <- tempfile()
+  on.exit(unlink(file))
+  writeBin(bytes, file)
+  invoke(python()$mdplm, "load", list(file))
+}
+
 python_results <- function(object) {
   if (!inherits(object, "dp_fit")) fail("object must be a fit from this package")
   cache <- object$cache
   if (is.null(cache$results) || reticulate::py_is_null_xptr(cache$results)) {
-    cache$results <- invoke(python()$glue, "from_bytes", list(object$saved))
+    cache$results <- loaded_results(object$saved)
   }
   cache$results
 }

@@ -3,7 +3,6 @@
 import atexit
 import ctypes
 import sys
-import tempfile
 import warnings
 from collections.abc import Mapping
 from dataclasses import is_dataclass, replace
@@ -91,16 +90,3 @@ def attempt(owner: Any, name: str, arguments: list[Any], options: Any) -> dict[s
 def used_rows(results: Results) -> np.ndarray:
     """Their positions, since the R package sends tables without row names."""
     return results._fit.kept_training().index.to_numpy(dtype=float)
-
-
-def to_bytes(results: Results) -> bytearray:
-    """The saved file, which reticulate turns into a raw vector."""
-    with tempfile.TemporaryDirectory() as folder:
-        results.save(path := Path(folder, "fit.mdplm"))
-        return bytearray(path.read_bytes())
-
-
-def from_bytes(contents: bytearray) -> Results:
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "fit.mdplm")).write_bytes(contents)
-        return mdplm.load(path)
