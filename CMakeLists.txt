@@ -18,8 +18,11 @@ execute_process(
 # Each instruction set gets a module of its own, so Eigen compiled with different flags never meets.
 function(add_core name)
   pybind11_add_module(${name} NO_EXTRAS
-    ${bindings} cpp/predict/ridge.cpp cpp/covariates/catalogue.cpp
+    cpp/bindings/module.cpp cpp/bindings/ridge.cpp cpp/bindings/variates.cpp
+    cpp/predict/ridge.cpp cpp/covariates/catalogue.cpp
     cpp/responses/catalogue.cpp cpp/sampler/chain.cpp cpp/predict/predictor.cpp)
+  # Parsing Eigen and pybind11 once halves the time to build.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(${name} PRIVATE cpp)
   target_include_directories(${name} SYSTEM PRIVATE "${EIGEN_HEADERS}")
   target_compile_definitions(${name} PRIVATE MDPLM_MODULE=${name} EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
@@ -34,9 +37,6 @@ function(add_core name)
   endif()
   install(TARGETS ${name} DESTINATION mdplm)
 endfunction()
-
-set(bindings cpp/bindings/module.cpp cpp/bindings/ridge.cpp cpp/bindings/variates.cpp)
-set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS -O1)
 
 Python_add_library(_cpu MODULE WITH_SOABI cpp/bindings/cpu.cpp)
 install(TARGETS _cpu DESTINATION mdplm)

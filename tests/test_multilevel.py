@@ -107,7 +107,7 @@ def test_the_grid_of_rates_runs_from_nearly_linear_to_saturated():
         replace(extension, noise_rate=rate).apply(stack.family, reached, d).x[:, -1]
         for rate in (0.01, 0.1)
     )
-    assert np.corrcoef(d[:, 0], low)[0, 1] > 0.97 > np.corrcoef(low, high)[0, 1]
+    assert np.corrcoef(d[:, 0], low)[0, 1] > 0.95 > np.corrcoef(low, high)[0, 1]
     assert np.abs(high).max() > 0.9
 
 

@@ -8,7 +8,7 @@ namespace mdplm {
 namespace {
 // With many units one auxiliary is offered often enough, and each costs as much as a cluster.
 constexpr int kManyUnits = 2000;
-constexpr Index kMostSettlingSweeps = 150;
+constexpr Index kMostSettlingSweeps = 150, kFillingSweeps = 60;
 constexpr double kSettlingConcentration = 1e-3;
 // The work given to split-merge, relative to the rest of a sweep
 constexpr double kSettlingShare = 0.6, kSamplingShare = 0.1;
@@ -44,8 +44,9 @@ void Chain::run(Index warmup, Index draws, Index thin, const std::function<void(
   } unhook{state_.tile.work};
   state_.tile.work.poll = [&] { poll(done); };
   if (!std::exchange(is_started_, true)) {
+    if (table_.missing) fill_placeholders();
     if (options_.start_weights.empty()) {
-      start_dispersed();
+      start_dispersed(state_.concentration > 0 ? options_.start_clusters : 1);
     } else {
       start_from_clusters();
     }
@@ -58,10 +59,18 @@ void Chain::run(Index warmup, Index draws, Index thin, const std::function<void(
   }
 }
 
+// Rows that share a placeholder would form a cluster and keep it, so one cluster imputes them
+// first.
+void Chain::fill_placeholders() {
+  start_dispersed(1);
+  for (int sweep = 0; sweep < kFillingSweeps; ++sweep) update_clusters();
+  state_.clusters.clear();
+}
+
 // Each unit joins the nearest of a few random ones. Chains differ in their number and choice.
-void Chain::start_dispersed() {
+void Chain::start_dispersed(int count) {
   const int n = state_.units.count();
-  const int count = state_.concentration > 0 ? std::min(options_.start_clusters, n) : 1;
+  count = std::min(count, n);
   const auto row_of = [&](int unit) {
     return ConstVectorView(table_.row(state_.units.first_row(unit)), table_.n_columns);
   };

@@ -44,7 +44,8 @@ class Chain {
 
  private:
   int n_auxiliaries() const;
-  void start_dispersed();
+  void fill_placeholders();
+  void start_dispersed(int count);
   void start_from_clusters();
   void draw_auxiliaries();
   void sweep(bool is_warmup);

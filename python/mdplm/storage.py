@@ -140,6 +140,14 @@ def _without_data(fit: Fit) -> Fit:
     return replace(fit, training=None, stack=replace(fit.stack, layers=layers))
 
 
+def write(fit: Fit, file: IO[bytes]) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        header = {"format": FORMAT, "written_by": __version__, "model": _encode(fit, archive)}
+        archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(header, allow_nan=False))
+        archive.comment = bytes(_DIGEST_SIZE)
+    file.write(_digest(file))
+
+
 def save(fit: Fit, path: str | os.PathLike[str], keep_data: bool) -> None:
     """Writes beside the target and then renames, so a failure leaves any earlier file intact."""
     target = Path(path).resolve()
@@ -150,12 +158,7 @@ def save(fit: Fit, path: str | os.PathLike[str], keep_data: bool) -> None:
         with open(temporary, "x+b") as file:
             if target.exists():
                 temporary.chmod(target.stat().st_mode)
-            with zipfile.ZipFile(file, "w") as archive:
-                model = _encode(fit if keep_data else _without_data(fit), archive)
-                header = {"format": FORMAT, "written_by": __version__, "model": model}
-                archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(header, allow_nan=False))
-                archive.comment = bytes(_DIGEST_SIZE)
-            file.write(_digest(file))
+            write(fit if keep_data else _without_data(fit), file)
             file.flush()
             os.fsync(file.fileno())
         os.replace(temporary, target)

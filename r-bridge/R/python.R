@@ -77,12 +77,7 @@ interrupt <- function(partial, salvage) {
 interrupted_results <- function() state$interrupted
 
 # A fit holds its saved file, since a reference to Python does not outlive the R session.
-saved_bytes <- function(results) {
-  file <- tempfile()
-  on.exit(unlink(file))
-  invoke(results, "save", list(file))
-  readBin(file, "raw", file.size(file))
-}
+saved_bytes <- function(results) invoke(python()$glue, "saved_bytes", list(results))
 
 loaded_results <- function(bytes) {
   file <- tempfile()

@@ -12,7 +12,7 @@ _SOFTNESS = 0.1
 _GROSS_GAP = 5
 _LEAST_SKEWNESS = 0.75
 # The lowest tenth of a normal distribution is about as long as the next four tenths.
-_LONGEST_EDGE = 0.6
+_LONGEST_EDGE = 0.7
 
 
 def gross_values(values: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import atexit
 import ctypes
+import io
 import sys
 import warnings
 from collections.abc import Mapping
@@ -33,7 +34,7 @@ def prevent_hang_at_exit() -> None:
 
 def _prior(settings: Mapping[str, Any]) -> mdplm.Prior:
     """From nested lists with the names of Prior's fields."""
-    defaults = mdplm.Prior()
+    defaults = mdplm.Prior(coefficient=mdplm.NormalPrior())
     return mdplm.Prior(
         **{
             name: replace(getattr(defaults, name), **value)
@@ -85,6 +86,14 @@ def attempt(owner: Any, name: str, arguments: list[Any], options: Any) -> dict[s
             outcome["error"] = str(error) or type(error).__name__
     outcome["warnings"] = {str(warning.message): warning.category.__name__ for warning in caught}
     return outcome
+
+
+def saved_bytes(results: Results) -> bytearray:
+    """What ``save`` would write, as the type that reticulate turns into a raw vector."""
+    from mdplm.storage import write
+
+    write(results._fit, file := io.BytesIO())
+    return bytearray(file.getbuffer())
 
 
 def used_rows(results: Results) -> np.ndarray:

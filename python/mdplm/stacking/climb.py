@@ -79,8 +79,9 @@ class Climb:
         if is_published:
             direction, d = CentredClusters.fit(self.layer, training.seen, training.mean)
         else:
+            own = training.mean if training.seen.group is None else self.layer.mean(training.seen)
             direction, d = RidgeClusters.fit(
-                self.features, self.layer, training.given, training.mean, monitor
+                self.features, self.layer, training.given, training.mean, own, monitor
             )
         size = np.maximum(np.abs(d).max(axis=0), 1e-300)
         extension = Extension(direction, size * np.maximum((d / size).std(axis=0), 1e-3))
@@ -102,7 +103,9 @@ class Climb:
             for part, d in zip(self.parts, overfit.d, strict=True)
         ]
         recipe = replace(
-            self.recipe, columns=extension.columns(self.recipe.columns), has_intercept=True
+            self.recipe,
+            columns=extension.columns(self.recipe.columns, seen[0].group is not None),
+            has_intercept=True,
         )
         layer = LayerFit(recipe, seen[0], schedule).run(seed, runner)
         parts = [

@@ -91,14 +91,24 @@ class RidgeClusters:
 
     @classmethod
     def fit(
-        cls, features: list[Feature], layer: Layer, rows: Rows, mean: np.ndarray, monitor: Monitor
+        cls,
+        features: list[Feature],
+        layer: Layer,
+        rows: Rows,
+        mean: np.ndarray,
+        own_mean: np.ndarray,
+        monitor: Monitor,
     ) -> tuple["RidgeClusters", np.ndarray]:
-        """The direction, and its values on the training rows."""
+        """The direction, and its values on the training rows.
+
+        Residuals are from ``own_mean``, which knows each row's group, so as not to smooth the
+        differences between groups.
+        """
         blocks = _coordinates(features, rows)
         points, plain = np.hstack(blocks), _plain(layer.outcome.family, rows, mean)
         origin = points.mean(axis=0)
         points -= origin
-        residuals, weights = layer.outcome.working(rows, mean)
+        residuals, weights = layer.outcome.working(rows, own_mean)
         # Several classes share one weight for each row.
         shared = weights.mean(axis=1)
         residuals = residuals * weights / shared[:, None]

@@ -50,11 +50,12 @@ class Extension:
     def is_published(self) -> bool:
         return isinstance(self.direction, CentredClusters)
 
-    def columns(self, columns: list[Column]) -> list[Column]:
+    def columns(self, columns: list[Column], is_grouped: bool) -> list[Column]:
+        """A group spans the range of x_e, so there it would only disturb the clusters."""
         count = len(self.spread)
         names = [f"x_e[{j + 1}]" for j in range(count)] if count > 1 else ["x_e"]
         added = [Variable(name, name, "continuous") for name in names]
-        return columns + [Column(variable, True, self.is_published) for variable in added]
+        return columns + [Column(variable, not is_grouped, self.is_published) for variable in added]
 
     def values(self, layer: Layer, reached: Reached) -> np.ndarray:
         """d, at a noise rate of one if published, and else at FULL_RATE."""
