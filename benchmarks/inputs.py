@@ -1,7 +1,6 @@
 """The benchmarks' command line, and the files they read, which are not ours to redistribute."""
 
 import argparse
-import runpy
 import sys
 import warnings
 from collections.abc import Callable
@@ -22,14 +21,16 @@ class Inputs:
         return pd.read_csv(self.folder / "data" / f"{name}.csv")
 
     def five_regimes(self, n: int, d: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame, float]:
-        return runpy.run_path(str(self.folder / "workload.py"))["five_regimes"](n, d, seed)
+        scope: dict = {}
+        exec((self.folder / "workload.py").read_text(), scope)
+        return scope["five_regimes"](n, d, seed)
 
     def five_regimes_with_truth(self, n: int, d: int, seed: int) -> tuple[pd.DataFrame, dict]:
         """The training rows, and the generator's own variables, which it does not return."""
         truth: dict = {}
 
         def watch(frame: object, event: str, _: object) -> None:
-            if event == "return" and frame.f_code.co_name == "five_regimes":
+            if event == "return" and "WEIGHTS" in frame.f_globals and "regime" in frame.f_locals:
                 truth.update(frame.f_locals, weights=frame.f_globals["WEIGHTS"])
 
         sys.setprofile(watch)

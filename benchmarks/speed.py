@@ -170,6 +170,16 @@ def scaling(inputs: Inputs) -> pd.DataFrame:
     return pd.DataFrame(rows, ["fit seconds", "peak GB", "RMSE / true", "summary seconds"]).T
 
 
+def cores(inputs: Inputs) -> pd.DataFrame:
+    """wall time on one core over that on two, for default fits of the workload"""
+    rows = {}
+    for model, n in ((mdplm.DPLM, 5000), (mdplm.MDPLM, 5000)):
+        built = model.from_formula("y ~ .", inputs.five_regimes(n, 8, 0)[0])
+        one, two = (timed(partial(built.fit, seed=1, n_jobs=jobs), 2)[0] for jobs in (1, 2))
+        rows[model.__name__, n] = {"seconds on two": two, "one core / two": one / two}
+    return pd.DataFrame(rows).T
+
+
 def families(inputs: Inputs) -> pd.DataFrame:
     """CPU time of a sweep on 2,000 rows of 8 covariates"""
     (train, truth), rng = inputs.five_regimes_with_truth(2000, 8, 0), np.random.default_rng(0)
@@ -237,4 +247,4 @@ def interfaces(inputs: Inputs) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    run_studies(__doc__, [sampler, jobs, scaling, families, interfaces])
+    run_studies(__doc__, [sampler, jobs, cores, scaling, families, interfaces])

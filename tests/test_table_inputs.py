@@ -152,6 +152,14 @@ def test_rows_without_a_response_are_left_out_and_counted(model):
     assert np.isfinite(result.predict(table)).all()
 
 
+def test_a_later_layer_finds_the_curve_that_groups_share():
+    rng = np.random.default_rng(0)
+    group, x = np.arange(900) % 40, rng.uniform(-2, 2, 900)
+    table = pd.DataFrame({"id": group, "x": x, "y": rng.normal(np.sin(3 * x) + group % 2, 0.2)})
+    result = fit(mdplm.MDPLM.from_formula("y ~ x", table[:600], groups="id"))
+    assert rmse(result.predict(table[600:]), table.y[600:]) < 0.25
+
+
 @each_model
 def test_groups_share_a_cluster_and_new_ones_get_the_population(model):
     rng = np.random.default_rng(0)

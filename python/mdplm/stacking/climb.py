@@ -104,7 +104,7 @@ class Climb:
         ]
         recipe = replace(
             self.recipe,
-            columns=extension.columns(self.recipe.columns, seen[0].group is not None),
+            columns=extension.columns(self.recipe.columns),
             has_intercept=True,
         )
         layer = LayerFit(recipe, seen[0], schedule).run(seed, runner)

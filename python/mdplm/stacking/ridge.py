@@ -18,7 +18,7 @@ from mdplm.layer.fitted import Layer
 from mdplm.running import Monitor
 from mdplm.stacking.patches import Cut, Patch, fit_patches
 
-_KEPT = 0.5
+_RELEASED = 0.5
 _EVIDENCE_ROWS = 500
 # The prior standard deviations of the log scales: about their mean, and of that mean
 _SCALE_SPREAD, _MEAN_SPREAD = 1.5, 2.0
@@ -74,8 +74,8 @@ def _plain(family: Family, rows: Rows, mean: np.ndarray) -> np.ndarray:
     return plain * (not isinstance(family, VonMises))
 
 
-def _released(line: np.ndarray, points: np.ndarray, plain: np.ndarray) -> np.ndarray:
-    return (1 - _KEPT) * (plain - line[0] - np.einsum("ij,jk->ik", points, line[1:]))
+def _departure(line: np.ndarray, points: np.ndarray, plain: np.ndarray) -> np.ndarray:
+    return plain - line[0] - np.einsum("ij,jk->ik", points, line[1:])
 
 
 @dataclass
@@ -85,6 +85,7 @@ class RidgeClusters:
     features: list[Feature]
     origin: np.ndarray
     line: np.ndarray
+    released: float  # the share of the departure from that line which is refitted
     scales: np.ndarray
     patches: Cut | Patch
     limit: np.ndarray
@@ -117,7 +118,8 @@ class RidgeClusters:
         design = np.column_stack([np.ones(len(points)), points])
         penalty = np.diag(np.r_[0, np.ones(points.shape[1])])
         line = np.linalg.solve((design.T * shared) @ design + penalty, (design.T * shared) @ plain)
-        released = _released(line, points, plain)
+        share = _RELEASED if rows.group is None else 0.0
+        released = share * _departure(line, points, plain)
         targets = residuals + released
 
         owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
@@ -125,11 +127,15 @@ class RidgeClusters:
         scales, noise = _scales(points[some], owners, targets[some] / unit, shared[some], monitor)
         patches, left_out = fit_patches(points * scales, targets, noise / shared, monitor)
         values = left_out - released
-        return cls(features, origin, line, scales, patches, 2 * np.abs(values).max(axis=0)), values
+        return cls(
+            features, origin, line, share, scales, patches, 2 * np.abs(values).max(axis=0)
+        ), values
 
     def at(self, layer: Layer, rows: Rows, mean: np.ndarray) -> np.ndarray:
         points = np.nan_to_num(np.hstack(_coordinates(self.features, rows)) - self.origin)
-        released = _released(self.line, points, _plain(layer.outcome.family, rows, mean))
+        released = self.released * _departure(
+            self.line, points, _plain(layer.outcome.family, rows, mean)
+        )
         return np.clip(
             self.patches.predict(points * self.scales) - released, -self.limit, self.limit
         )

@@ -50,12 +50,20 @@ class Extension:
     def is_published(self) -> bool:
         return isinstance(self.direction, CentredClusters)
 
-    def columns(self, columns: list[Column], is_grouped: bool) -> list[Column]:
-        """A group spans the range of x_e, so there it would only disturb the clusters."""
+    @property
+    def refits(self) -> bool:
+        """With groups, the next layer starts afresh around a curve that all groups share. It takes
+        neither the plain model's population mean nor x_e, which would differ within a group.
+        """
+        return isinstance(self.direction, RidgeClusters) and self.direction.released == 0
+
+    def columns(self, columns: list[Column]) -> list[Column]:
         count = len(self.spread)
         names = [f"x_e[{j + 1}]" for j in range(count)] if count > 1 else ["x_e"]
         added = [Variable(name, name, "continuous") for name in names]
-        return columns + [Column(variable, not is_grouped, self.is_published) for variable in added]
+        return columns + [
+            Column(variable, not self.refits, self.is_published) for variable in added
+        ]
 
     def values(self, layer: Layer, reached: Reached) -> np.ndarray:
         """d, at a noise rate of one if published, and else at FULL_RATE."""
@@ -68,6 +76,8 @@ class Extension:
 
     def apply(self, family: Family, reached: Reached, d: np.ndarray) -> Rows:
         offset = self.offset(family, reached, d)
+        if self.refits:
+            offset += reached.seen.offset - family.link(reached.mean)
         if self.is_published:
             added = double_arctangent(d / self.spread * (self.noise_rate / REFERENCE_RATE))
         else:
