@@ -21,7 +21,7 @@ from mdplm.results.diagnostics import trouble
 from mdplm.results.multilevel import MDPLMResults
 from mdplm.results.regression import RegressionResults
 from mdplm.running import Monitor, Runner, single_threaded_algebra
-from mdplm.stacking.calibration import needs_calibration
+from mdplm.stacking.calibration import calibration_splits
 from mdplm.stacking.climb import Climb
 from mdplm.stacking.folds import FEWEST_UNITS, published_splits, stratified_splits, user_splits
 from mdplm.stacking.search import RATES, Findings, Plan, Search
@@ -213,10 +213,7 @@ class DPGLM(_Regression[RegressionResults]):
 
     def _validate(self, fit: Fit, seed: np.random.SeedSequence, runner: Runner) -> None:
         rows, layer = self._training.rows, fit.stack.layers[0]
-        if needs_calibration(layer, rows):
-            splits = stratified_splits(layer, rows, np.random.default_rng(child_seed(seed, 1)), 8)[
-                :4
-            ]
+        if splits := calibration_splits(layer, rows, np.random.default_rng(child_seed(seed, 1))):
             plan = Plan(is_published=False, layers=0, max_layers=0, rates=[])
             search = Search(
                 self._recipe, rows, splits, plan, fit.schedule, child_seed(seed, 2), runner

@@ -4,19 +4,31 @@ import numpy as np
 
 from mdplm.inputs.rows import Rows
 from mdplm.layer.fitted import Layer
+from mdplm.stacking.folds import Split, stratified_splits
 
 STRETCHES = 2 ** (np.arange(-12, 17) / 8)
-_LEVEL = 0.9
+_LEVEL, _LARGEST_MISS = 0.9, 0.015
 _MOST_ROWS_A_FOLD = 1000
-_MANY_CLUSTERS, _FEWEST_ROWS, _MOST_ROWS = 10, 200, 20_000
+_MANY_CLUSTERS, _SEVERAL_CLUSTERS, _FEW_ROWS_EACH = 10, 5, 25
+_FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 60, 300, 20_000
 
 
-def needs_calibration(layer: Layer, rows: Rows) -> bool:
-    """Many small clusters trace a curve, and count their misfit as noise. The average over draws
-    fits better than any one of them, so a plain model's intervals are then too wide.
+def calibration_splits(layer: Layer, rows: Rows, rng: np.random.Generator) -> list[Split]:
+    """The folds for a plain model, which most do not need.
+
+    Many small clusters trace a curve, and count their misfit as noise. The average over draws fits
+    better than any one of them, so the intervals are then too wide.
     """
-    is_smoother = layer.draws.n_clusters.mean() >= _MANY_CLUSTERS and rows.group is None
-    return layer.outcome.is_gaussian and is_smoother and _FEWEST_ROWS <= len(rows) <= _MOST_ROWS
+    n, clusters = len(rows), layer.draws.n_clusters.mean()
+    is_smoother = clusters >= min(_MANY_CLUSTERS, max(n / _FEW_ROWS_EACH, _SEVERAL_CLUSTERS))
+    if (
+        layer.outcome.is_gaussian
+        and rows.group is None
+        and is_smoother
+        and _FEWEST_ROWS <= n <= _MOST_ROWS
+    ):
+        return stratified_splits(layer, rows, rng, 8)[: 8 if n <= _ENOUGH_ROWS else 4]
+    return []
 
 
 def coverage(layer: Layer, validation: Rows) -> np.ndarray:
@@ -29,8 +41,9 @@ def coverage(layer: Layer, validation: Rows) -> np.ndarray:
 
 
 def least_stretch(coverages: list[np.ndarray]) -> float:
-    """The least change that brings coverage within a standard error of its level."""
+    """The least change that brings coverage near its level: within a standard error, at most."""
     covered = np.hstack(coverages)
     miss = np.abs(covered.mean(axis=1) - _LEVEL)
-    allowed = miss <= max(miss.min(), np.sqrt(_LEVEL * (1 - _LEVEL) / covered.shape[1]))
+    error = np.sqrt(_LEVEL * (1 - _LEVEL) / covered.shape[1])
+    allowed = miss <= max(miss.min(), min(error, _LARGEST_MISS))
     return float(min(STRETCHES[allowed], key=lambda stretch: abs(np.log(stretch))))
