@@ -31,7 +31,7 @@ needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs ../shared/d
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     """A cache folder that does not exist yet. Downloads go to a closed port."""
-    for name in ("pooch", "xlrd", "rdata"):
+    for name in ("pooch", "python_calamine", "rdata"):
         pytest.importorskip(name)
     monkeypatch.setenv("MDPLM_DATA", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -128,7 +128,7 @@ def test_the_cache_is_the_users_own_unless_moved(cache, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "package"), [("cmb", "pooch"), ("concrete", "xlrd"), ("prostate", "rdata")]
+    ("name", "package"), [("cmb", "pooch"), ("concrete", "python_calamine"), ("prostate", "rdata")]
 )
 def test_a_missing_package_is_named_before_any_download(name, package, cache, monkeypatch):
     monkeypatch.setitem(sys.modules, package, None)

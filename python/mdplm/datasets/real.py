@@ -29,8 +29,8 @@ _PROSTATE = RemoteFile(
 
 
 def _read_workbook(file: RemoteFile, **options: Any) -> Any:
-    data_package("xlrd")
-    return pd.read_excel(file.fetch(), engine="xlrd", **options)
+    data_package("python_calamine")
+    return pd.read_excel(file.fetch(), engine="calamine", **options)
 
 
 def load_concrete() -> pd.DataFrame:

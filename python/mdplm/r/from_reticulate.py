@@ -25,11 +25,13 @@ def prevent_hang_at_exit() -> None:
     """For reticulate in an R session that rpy2 runs.
 
     At exit rpy2 releases the GIL to run R's finalizers. reticulate's takes the GIL and keeps it,
-    so rpy2 waits for ever. This runs the finalizers first, without releasing the GIL.
+    so rpy2 waits for ever. This first collects R's garbage, which may hold Python objects, and
+    runs the finalizers, without releasing the GIL.
     """
     if library := sys.modules.get("rpy2.rinterface_lib.openrlib"):
-        function = library.ffi.addressof(library.rlib, "R_RunExitFinalizers")
-        atexit.register(ctypes.PYFUNCTYPE(None)(int(library.ffi.cast("uintptr_t", function))))
+        for name in ("R_RunExitFinalizers", "R_gc"):  # they run in the opposite order
+            function = library.ffi.addressof(library.rlib, name)
+            atexit.register(ctypes.PYFUNCTYPE(None)(int(library.ffi.cast("uintptr_t", function))))
 
 
 def _prior(settings: Mapping[str, Any]) -> mdplm.Prior:
