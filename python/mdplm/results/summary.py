@@ -140,6 +140,8 @@ def _overview(results: Results) -> pd.DataFrame:
     )
     if fit.findings is not None:
         facts["Procedure"] = "published" if fit.findings.is_published else "default"
+        if sizes := fit.findings.validation_sizes:
+            facts["Validation"] = f"{len(sizes)} sets, of {np.mean(sizes):.0f} rows on average"
         facts["Layer of prediction"] = str(len(fit.stack.extensions))
     return pd.DataFrame({"": facts}).rename(index="{}:".format)
 
