@@ -49,7 +49,7 @@ class Layer:
             draws.weights,
             draws.starts.tolist(),
             units,
-            draws.labels,
+            draws.labels[:0] if units is None else draws.labels,
         )
 
     def mean(self, rows: Rows) -> np.ndarray:

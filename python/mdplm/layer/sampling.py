@@ -178,6 +178,7 @@ def gather(chains: list[dict[str, Any]], problem: Problem, schedule: Schedule) -
         return np.concatenate(parts).reshape(sum(counts), width)
 
     components = stacked("n_components")
+    labels = joined("labels", [len(labelled)] * len(chains), problem.n_units)
     return Draws(
         joined("parameters", components.sum(axis=1), chains[0]["width"]),
         joined("weights", components.sum(axis=1), 1)[:, 0],
@@ -185,7 +186,7 @@ def gather(chains: list[dict[str, Any]], problem: Problem, schedule: Schedule) -
         stacked("n_clusters"),
         stacked("concentration"),
         stacked("log_likelihood"),
-        joined("labels", [len(labelled)] * len(chains), problem.n_units),
+        labels.astype(np.min_scalar_type(components.max()), copy=False),
         (length * np.arange(len(chains))[:, None] + labelled).ravel(),
         chains[0]["block_starts"],
     )
