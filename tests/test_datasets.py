@@ -48,9 +48,11 @@ def served(cache, monkeypatch):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(200 if self.path in files else 404)
+            # Taken before the reply, after which the test may already be adding the next entry.
+            content = files.pop(self.path, None)
+            self.send_response(404 if content is None else 200)
             self.end_headers()
-            self.wfile.write(files.pop(self.path, b""))
+            self.wfile.write(content or b"")
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
