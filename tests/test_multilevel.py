@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import mdplm
 from mdplm import datasets
-from mdplm.running import Monitor
-from mdplm.stacking import patches
-from mdplm.stacking.climb import Climb
+from mdplm.stacking import search
+from mdplm.stacking.extensions import Reached
 from mdplm.stacking.folds import published_splits, stratified_splits
 from mdplm.stacking.scores import combined_mse, error_measures
-from mdplm.stacking.stack import Reached
+from mdplm.stacking.validation import Fold
 from samples import curved, fit, quick, rmse
 
 
@@ -141,8 +141,16 @@ def test_validation_respects_groups():
 
 @pytest.mark.parametrize("procedure", ["default", "published"])
 def test_no_validation_response_reaches_a_folds_model(procedure, monkeypatch):
-    predictions, losses = [], Climb.losses
-    monkeypatch.setattr(Climb, "losses", lambda c: predictions.append(c.parts[1].mean) or losses(c))
+    predictions, score = [], Fold.score
+
+    def record(fit):
+        climb = fit()
+        predictions.append(np.hstack([climb.parts[1].mean, climb.parts[1].seen.error_unit]))
+        return score(lambda: climb)
+
+    monkeypatch.setattr(Fold, "score", record)
+    # The shares are chosen on the validation rows, as the noise rates are.
+    monkeypatch.setattr(search, "_SHARES", (0.75,))
     table, split = curved(), [(np.arange(150), np.arange(150, 200))]
     for y in (table.y, table.y.mask(table.index >= 150, -3 * table.y)):
         quick(
@@ -158,12 +166,54 @@ def test_no_validation_response_reaches_a_folds_model(procedure, monkeypatch):
     np.testing.assert_array_equal(predictions[:3], predictions[3:])
 
 
-def test_patches_follow_a_curve_and_leave_each_row_out():
+def test_a_layer_that_only_sharpens_the_distribution_is_kept():
     rng = np.random.default_rng(0)
-    points = rng.uniform(0, 12, (3 * patches.PATCH_ROWS, 2))
-    curve = np.sin(points).sum(axis=1, keepdims=True)
-    targets = curve + rng.normal(0, 0.3, curve.shape)
-    tree, left_out = patches.fit_patches(points, targets, np.full(len(points), 0.2), Monitor())
-    assert isinstance(tree, patches.Cut)
-    assert max(rmse(left_out, curve), rmse(tree.predict(points), curve)) < 0.1
-    assert rmse(tree.predict(points), targets) < 0.3 < rmse(left_out, targets) * 1.02
+    x = rng.uniform(-1, 1, (1600, 6))
+    sd = np.exp(1.5 * np.sin(5 * x[:, 1]))
+    y = rng.normal(x[:, 0], sd)
+    result = fit(mdplm.MDPLM(y[:600], x[:600]))
+    plain, final = (
+        result.predict_distribution(x[600:], layer=k).logpdf(y[600:]).mean() for k in (0, None)
+    )
+    best = stats.norm.logpdf(y, x[:, 0], sd)[600:].mean()
+    assert best - final < (best - plain) / 1.5
+
+
+def test_layers_keep_the_sharp_modes_of_the_plain_model():
+    train, test = datasets.hidden_effect(150, seed=0), datasets.hidden_effect(1000, seed=1)
+    result = fit(mdplm.MDPLM.from_formula("y ~ .", train, layers=1))
+    plain, final = (
+        result.predict_distribution(test, layer=k).logpdf(test.y).median() for k in (0, 1)
+    )
+    assert final > plain - 1 > 1
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_a_prediction_pools_the_layers_by_their_shares(family, monkeypatch):
+    monkeypatch.setattr(search, "_SHARES", (0.25,))
+    table = curved().assign(y=lambda table: (3 * table.y.abs()).round())
+    result = quick("y ~ .", table, mdplm.MDPLM, family=family, layers=2, cv=2)
+    assert list(result.path.share) == [1, 0.25, 0.25]
+    stack, rows = result._fit.stack, result._fit.training.rows
+    means, densities = [], []
+    for layer, seen, stretch in zip(
+        stack.layers, stack.passage(rows).seen, stack.stretches, strict=True
+    ):
+        means.append(layer.mean(seen)[:, 0])
+        densities.append(np.exp(layer.mixture(seen).stretched(stretch).logpdf(rows.y)))
+    weights, distribution = np.array([9, 3, 4]) / 16, result.predict_distribution()
+    np.testing.assert_allclose(result.predict(), weights @ means)
+    np.testing.assert_allclose(distribution.mean(), weights @ means)
+    np.testing.assert_allclose(np.exp(distribution.logpdf(table.y)), weights @ densities)
+    np.testing.assert_allclose(stack.passage(rows).mixture().moments[0], weights @ means, 1e-4)
+
+
+def test_a_small_noise_scale_makes_no_spike_on_a_repeated_response():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (400, 1))
+    y = np.where(x[:, 0] < 0, 0, rng.normal(0, 30 * np.abs(x[:, 0]))).round()
+    layered = fit(mdplm.MDPLM(y, x, layers=1))
+    stack, rows = layered._fit.stack, layered._fit.training.rows
+    seen = stack.last_rows(rows)
+    assert seen.noise_scale.min() < 0.5
+    assert stack.layers[1].mixture(seen).logpdf(y).max() <= 1e-9

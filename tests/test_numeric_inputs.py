@@ -54,6 +54,7 @@ def test_more_columns_than_rows(model):
 
 @each_model
 @pytest.mark.parametrize("constant", [0.0, 1.0, -3e8])
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_a_constant_response(model, constant):
     result = quick("y ~ .", TRAIN.assign(y=constant), model)
     np.testing.assert_allclose(result.predict(TEST), constant, rtol=1e-4, atol=1e-4)

@@ -8,43 +8,70 @@ namespace mdplm {
 
 namespace {
 
-// Calls visit(first query, count, point, r, exp(-r)) for each tile of queries and each point.
+// One place against a tile of points. Lanes from `count` on are padding.
+struct Pairs {
+  Index first, count;
+  Lanes gaps;
+  Lane decay;          // the smooth part of k, without its factor 1 + r
+  Lane smooth, rough;  // the two parts of k
+
+  Lane profile() const { return smooth + rough; }
+  Lane crowding(double noise) const {
+    return (noise + (2 - 2 * profile()).max(0.0)).square().square().inverse();
+  }
+};
+
+// Calls visit(number of a place, pairs) for each place and each tile of points.
 template <class Visitor>
-void for_each_distance(RowsView queries, RowsView points, bool is_lower_triangle,
-                       const Visitor& visit) {
+void for_each_pair(const Profile& profile, RowsView points, RowsView places, bool is_lower_triangle,
+                   const Visitor& visit) {
   const Index d = points.cols();
-  const RowMatrix doubled = -2 * points;
-  const Vector point_squares = points.rowwise().squaredNorm();
   Lanes columns(d);
-  for (Index first = 0; first < queries.rows(); first += kTileRows) {
-    const Index count = std::min<Index>(kTileRows, queries.rows() - first);
-    Lane query_squares = Lane::Zero(), r;
-    for (Index j = 0; j < d; ++j) {
-      columns[j].setZero().head(count) = queries.col(j).segment(first, count);
-      query_squares += columns[j].square();
-    }
-    for (Index point = 0; point < (is_lower_triangle ? first + count : points.rows()); ++point) {
-      combine_columns(
-          kTileRows, [&](Index j) { return columns[j].data(); }, doubled.data() + point * d, d,
-          point_squares[point], [&](int i, Packet sum) { store_packet(&r[i], sum); });
-      r = (r + query_squares).max(0.0).sqrt();
+  Pairs pairs;
+  pairs.gaps.resize(d);
+  for (pairs.first = 0; pairs.first < points.rows(); pairs.first += kTileRows) {
+    pairs.count = std::min<Index>(kTileRows, points.rows() - pairs.first);
+    for (Index j = 0; j < d; ++j)
+      columns[j].setZero().head(pairs.count) = points.col(j).segment(pairs.first, pairs.count);
+    const Index end = is_lower_triangle ? pairs.first + pairs.count : places.rows();
+    for (Index place = 0; place < end; ++place) {
+      Lane r = Lane::Zero(), l = Lane::Zero();
+      for (Index j = 0; j < d; ++j) {
+        Lane& gap = pairs.gaps[j];
+        gap = (columns[j] - places(place, j)).abs().min(profile.caps[j]);
+        r += (profile.smooth[j] * gap).square();
+        l += profile.rough[j] * gap;
+      }
       // Further out the profile is below rounding error, and products of it would be subnormal.
-      visit(first, count, point, r, exp_lane(-r.min(60.0)));
+      r = r.sqrt().min(60.0);
+      pairs.decay = (1 - profile.rough_share) * exp_lane(-r);
+      pairs.smooth = (1 + r) * pairs.decay;
+      pairs.rough = profile.rough_share * exp_lane(-l.min(60.0));
+      visit(place, pairs);
     }
   }
 }
 
-// Factorizes K + diag(noise), and keeps exp(-r) in `decay` if there is one.
+// Zeroes the padding, and the pairs that are not strictly below the diagonal.
+Lane below_diagonal(Lane values, Index point, const Pairs& pairs) {
+  values.head(std::max<Index>(point + 1 - pairs.first, 0)).setZero();
+  values.tail(kTileRows - pairs.count).setZero();
+  return values;
+}
+
+// Factorizes K + diag(noise / weights), and adds up each point's crowding if asked to.
 class RidgeSystem {
  public:
-  RidgeSystem(RowsView points, ConstVectorView noise, Matrix* decay)
+  RidgeSystem(const Profile& profile, RowsView points, ConstVectorView weights, Vector* crowding)
       : lower_(Matrix::Zero(points.rows(), points.rows())) {
-    for_each_distance(points, points, true,
-                      [&](Index first, Index count, Index point, const Lane& r, const Lane& e) {
-                        lower_.col(point).segment(first, count) = ((1 + r) * e).head(count);
-                        if (decay) decay->col(point).segment(first, count) = e.head(count);
-                      });
-    lower_.diagonal() = noise.array() + 1;
+    for_each_pair(profile, points, points, true, [&](Index point, const Pairs& pairs) {
+      lower_.col(point).segment(pairs.first, pairs.count) = pairs.profile().head(pairs.count);
+      if (!crowding) return;
+      const Lane terms = below_diagonal(pairs.crowding(profile.noise), point, pairs);
+      crowding->segment(pairs.first, pairs.count).array() += terms.head(pairs.count);
+      (*crowding)[point] += terms.sum();
+    });
+    lower_.diagonal() = profile.noise / weights.array() + 1;
     if (Eigen::LLT<Eigen::Ref<Matrix>>(lower_).info() != Eigen::Success) {
       throw std::domain_error("the overfit model's system is not positive definite");
     }
@@ -90,63 +117,69 @@ class RidgeSystem {
 
 }  // namespace
 
-RidgeFit fit_ridge(RowsView points, RowsView targets, ConstVectorView noise) {
-  const RidgeSystem system(points, noise, nullptr);
-  RidgeFit fit{system.solve(targets), targets};
+RidgeFit fit_ridge(const Profile& profile, RowsView points, RowsView targets,
+                   ConstVectorView weights) {
+  RidgeValues left_out{targets, Vector::Zero(points.rows())};
+  const RidgeSystem system(profile, points, weights, &left_out.crowding);
+  const RowMatrix heights = system.solve(targets);
   system.for_each_inverse_block([&](Index first, const Matrix& block) {
     for (Index j = 0; j < block.cols(); ++j)
-      fit.left_out.row(first + j) -= fit.heights.row(first + j) / block.col(j).squaredNorm();
+      left_out.fit.row(first + j) -= heights.row(first + j) / block.col(j).squaredNorm();
   });
-  return fit;
+  return {heights, left_out};
 }
 
-RidgeEvidence ridge_evidence(RowsView points, RowsView targets, ConstVectorView noise) {
+RidgeEvidence ridge_evidence(const Profile& profile, RowsView points, RowsView targets,
+                             ConstVectorView weights) {
   const Index n = points.rows(), d = points.cols();
   const auto outputs = static_cast<double>(targets.cols());
-  Matrix pull = Matrix::Zero(n, n);
-  const RidgeSystem system(points, noise, &pull);
+  const RidgeSystem system(profile, points, weights, nullptr);
   const Matrix heights = system.solve(targets);
   const double variance = std::max(heights.cwiseProduct(targets).mean(), 1e-200);
   RidgeEvidence evidence{
       outputs * (static_cast<double>(n) * std::log(variance) / 2 + system.half_log_determinant()),
-      Vector::Zero(d + 1)};
-  // d misfit = -tr(W dK) / 2, with W = heights heights' / variance - outputs (K + diag(noise))^-1
+      Vector::Zero(2 * d + 2)};
+
+  // d misfit = -tr(W dK) / 2, with W = heights heights' / variance - outputs (K + diag)^-1
+  Matrix w = Matrix::Zero(n + kTileRows, n);
   system.for_each_inverse_block([&](Index first, Matrix& block) {
     system.solve_upper(first, block);
-    for (Index j = 0; j < block.cols(); ++j) {
-      const Index point = first + j, below = n - point - 1;
-      auto w = block.col(j).tail(below + 1);
-      w *= -outputs;
-      for (Index c = 0; c < heights.cols(); ++c)
-        w += heights.col(c).tail(below + 1) * (heights(point, c) / variance);
-      evidence.gradient[d] -= w[0] * noise[point] / 2;
-      pull.col(point).head(point + 1).setZero();
-      pull.col(point).tail(below).array() *= w.tail(below).array();
-    }
+    w.block(first, first, block.rows(), block.cols()) =
+        heights.bottomRows(block.rows()) *
+            (heights.middleRows(first, block.cols()).transpose() / variance) -
+        outputs * block;
   });
-  // Each scale's derivative is the sum, over pairs, of pull times their squared difference.
-  const Matrix columns = points, pulled = pull * columns;
-  const Vector totals = pull.rowwise().sum() + pull.colwise().sum().transpose();
-  for (Index j = 0; j < d; ++j) {
-    evidence.gradient[j] =
-        totals.dot(columns.col(j).cwiseAbs2()) - 2 * columns.col(j).dot(pulled.col(j));
-  }
+  Lanes sums(2 * d + 1, Lane::Zero());
+  const double share = profile.rough_share;
+  for_each_pair(profile, points, points, true, [&](Index point, const Pairs& pairs) {
+    const Lane pull = below_diagonal(w.col(point).segment<kTileRows>(pairs.first), point, pairs);
+    const Lane on_smooth = pull * pairs.decay, on_rough = pull * pairs.rough;
+    for (Index j = 0; j < d; ++j) {
+      sums[j] += on_smooth * pairs.gaps[j].square();
+      sums[d + j] += on_rough * pairs.gaps[j];
+    }
+    sums[2 * d] += share * pull * pairs.smooth - (1 - share) * on_rough;
+  });
+  for (Index j = 0; j <= 2 * d; ++j) evidence.gradient[j] = sums[j].sum();
+  evidence.gradient.head(d).array() *= profile.smooth.array().square();
+  evidence.gradient.segment(d, d).array() *= profile.rough.array();
+  evidence.gradient[2 * d + 1] = -profile.noise * w.diagonal().cwiseQuotient(weights).sum() / 2;
   return evidence;
 }
 
-RowMatrix predict_ridge(RowsView queries, RowsView points, RowsView heights) {
-  RowMatrix result = RowMatrix::Zero(queries.rows(), heights.cols());
-  Lanes sums(heights.cols(), Lane::Zero());
-  for_each_distance(queries, points, false,
-                    [&](Index first, Index count, Index point, const Lane& r, const Lane& e) {
-                      for (Index c = 0; c < heights.cols(); ++c) {
-                        sums[c] += heights(point, c) * (1 + r.min(60.0)) * e;
-                        if (point + 1 < points.rows()) continue;
-                        result.col(c).segment(first, count) = sums[c].head(count);
-                        sums[c].setZero();
-                      }
-                    });
-  return result;
+RidgeValues predict_ridge(const Profile& profile, RowsView points, RowsView heights,
+                          RowsView queries) {
+  RidgeValues values{RowMatrix::Zero(queries.rows(), heights.cols()), Vector::Zero(queries.rows())};
+  Matrix padded = Matrix::Zero(heights.rows() + kTileRows, heights.cols());
+  padded.topRows(heights.rows()) = heights;
+  for_each_pair(profile, points, queries, false, [&](Index query, const Pairs& pairs) {
+    for (Index c = 0; c < heights.cols(); ++c) {
+      values.fit(query, c) +=
+          (pairs.profile() * padded.col(c).segment<kTileRows>(pairs.first).array()).sum();
+    }
+    values.crowding[query] += pairs.crowding(profile.noise).head(pairs.count).sum();
+  });
+  return values;
 }
 
 }  // namespace mdplm

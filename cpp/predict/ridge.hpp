@@ -1,7 +1,6 @@
-// The sharp overfit direction: a cluster centred on every training row, with the Matern 3/2 profile
-// k(r) = (1 + r) exp(-r), whose heights are solved jointly by ridge regression:
-//   heights = (K + diag(noise))^-1 targets.
-// Points are already scaled, and every matrix has a row for each point.
+// A cluster centred on every training row, with heights solved jointly by ridge regression:
+//   heights = (K + diag(noise / weights))^-1 targets.
+// Every matrix has a row for each point.
 #pragma once
 
 #include "numeric/linalg.hpp"
@@ -11,20 +10,36 @@ namespace mdplm {
 using RowMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 using RowsView = Eigen::Map<const RowMatrix>;
 
-struct RidgeFit {
-  RowMatrix heights;
-  RowMatrix left_out;  // the fit at each point, without that point
+// A cluster's shape: k = (1 - rough_share) (1 + r) exp(-r) + rough_share exp(-l), where
+// r^2 = sum_j (smooth_j gap_j)^2, l = sum_j rough_j gap_j, and gap_j = min(|a_j - b_j|, caps_j).
+struct Profile {
+  Vector smooth, rough, caps;
+  double rough_share, noise;
 };
 
-// The negative log marginal likelihood, with the overall variance at its best value, and its
-// derivatives in the logarithm of each column's scale and then of the noise's
+// The fit at some places, and at each the sum over the points of (noise + 2 - 2 k)^-4
+struct RidgeValues {
+  RowMatrix fit;
+  Vector crowding;
+};
+
+struct RidgeFit {
+  RowMatrix heights;
+  RidgeValues left_out;  // at each point, without that point
+};
+
+// The negative log marginal likelihood, with the overall variance at its best value. Its
+// derivatives are in log smooth, log rough, logit rough_share and log noise, in that order.
 struct RidgeEvidence {
   double misfit;
   Vector gradient;
 };
 
-RidgeFit fit_ridge(RowsView points, RowsView targets, ConstVectorView noise);
-RidgeEvidence ridge_evidence(RowsView points, RowsView targets, ConstVectorView noise);
-RowMatrix predict_ridge(RowsView queries, RowsView points, RowsView heights);
+RidgeFit fit_ridge(const Profile& profile, RowsView points, RowsView targets,
+                   ConstVectorView weights);
+RidgeEvidence ridge_evidence(const Profile& profile, RowsView points, RowsView targets,
+                             ConstVectorView weights);
+RidgeValues predict_ridge(const Profile& profile, RowsView points, RowsView heights,
+                          RowsView queries);
 
 }  // namespace mdplm

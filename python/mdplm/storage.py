@@ -33,10 +33,13 @@ from mdplm.results.density import DPMixtureResults
 from mdplm.results.multilevel import MDPLMResults
 from mdplm.results.regression import RegressionResults
 from mdplm.stacking.centred import CentredClusters
-from mdplm.stacking.patches import Cut, Patch
+from mdplm.stacking.extensions import DefaultExtension, GroupedExtension, PublishedExtension
+from mdplm.stacking.noise import NoiseScale
+from mdplm.stacking.patches import Cut, Patch, Profile
 from mdplm.stacking.ridge import RidgeClusters
 from mdplm.stacking.search import Findings
-from mdplm.stacking.stack import Extension, Stack
+from mdplm.stacking.smoother import Smoother
+from mdplm.stacking.stack import Stack
 
 FORMAT = 1
 _DIGEST_SIZE = 64
@@ -45,7 +48,8 @@ RECORDS: dict[str, type] = {
     record.__name__: record
     for record in (
         *(Fit, Schema, Covariates, Part, Expression, Column, Variable, Training, Rows, Schedule),
-        *(Stack, Extension, CentredClusters, RidgeClusters, Cut, Patch, Findings),
+        *(Stack, Findings, DefaultExtension, GroupedExtension, PublishedExtension),
+        *(CentredClusters, RidgeClusters, NoiseScale, Smoother, Profile, Cut, Patch),
         *(Layer, Layout, Outcome, Draws, Scale, Continuous, Categorical, Count, Circular),
         *(Prior, NormalPrior, VariancePrior, *FAMILIES.values()),
     )

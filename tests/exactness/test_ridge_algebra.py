@@ -3,57 +3,76 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
-from scipy.spatial.distance import cdist
+from scipy import special, stats
 
 from mdplm._native import core
+from mdplm.stacking.patches import Profile
 
 
-def matern(first, second):
-    r = cdist(first, second)
-    return (1 + r) * np.exp(-r)
+def similarity(profile, first, second):
+    gaps = np.minimum(np.abs(first[:, None] - second), profile.caps)
+    r, share = np.linalg.norm(gaps * profile.smooth, axis=2), profile.rough_share
+    return (1 - share) * (1 + r) * np.exp(-r) + share * np.exp(-gaps @ profile.rough)
 
 
-@pytest.fixture(params=[(2, 1, 1), (64, 2, 1), (135, 5, 3)], ids=str)
+def crowding(profile, similarities):
+    return np.sum((profile.noise + 2 - 2 * similarities) ** -4, axis=-1)
+
+
+def system(profile, points, weights):
+    return similarity(profile, points, points) + np.diag(profile.noise / weights)
+
+
+@pytest.fixture(params=[(2, 1, 1), (64, 2, 1), (65, 3, 2), (135, 5, 3)], ids=str)
 def problem(request):
     n, d, outputs = request.param
     rng = np.random.default_rng(n)
     points = rng.normal(size=(n, d))
+    points[n // 2 :: 9] = points[0]
     targets = np.sin(points[:, :1]) + rng.normal(0, 0.3, (n, outputs))
-    return points, targets, rng.uniform(0.05, 0.5, n)
+    caps = np.where(np.arange(d) == 1, 0.8, np.inf)
+    profile = Profile(*rng.uniform(0.2, 1.5, (2, d)), caps, 0.3, 0.2)
+    return profile, points, targets, rng.uniform(0.5, 2, n)
 
 
 def test_heights_and_left_out_fits(problem):
-    points, targets, noise = problem
-    system = matern(points, points) + np.diag(noise)
-    heights, left_out = core.fit_ridge(*problem)
-    assert_allclose(heights, np.linalg.solve(system, targets), atol=1e-9)
+    profile, points, targets, weights = problem
+    matrix = system(profile, points, weights)
+    heights, left_out, crowded = core.fit_ridge(*problem)
+    assert_allclose(heights, np.linalg.solve(matrix, targets), atol=1e-9)
     for row, others in enumerate(~np.eye(len(points), dtype=bool)):
-        refitted = np.linalg.solve(system[np.ix_(others, others)], targets[others])
-        assert_allclose(left_out[row], system[row, others] @ refitted, atol=1e-9)
+        refitted = np.linalg.solve(matrix[np.ix_(others, others)], targets[others])
+        assert_allclose(left_out[row], matrix[row, others] @ refitted, atol=1e-9)
+        assert crowded[row] == pytest.approx(crowding(profile, matrix[row, others]))
 
 
 def test_prediction(problem):
-    points, heights, _ = problem
+    profile, points, heights, _ = problem
     queries = np.vstack([points, 3 * points + 1, points[:1] + 1000])
-    expected = matern(queries, points) @ heights
-    assert_allclose(core.predict_ridge(queries, points, heights), expected, atol=1e-9)
+    similarities = similarity(profile, queries, points)
+    fit, crowded = core.predict_ridge(profile, points, heights, queries)
+    assert_allclose(fit, similarities @ heights, atol=1e-9)
+    assert_allclose(crowded, crowding(profile, similarities))
 
 
-def misfit(points, targets, noise):
-    system = matern(points, points) + np.diag(noise)
-    variance = np.mean(targets * np.linalg.solve(system, targets))
-    log_likelihood = np.sum(stats.multivariate_normal(cov=variance * system).logpdf(targets.T))
+def misfit(profile, points, targets, weights):
+    matrix = system(profile, points, weights)
+    variance = np.mean(targets * np.linalg.solve(matrix, targets))
+    log_likelihood = np.sum(stats.multivariate_normal(cov=variance * matrix).logpdf(targets.T))
     return -log_likelihood - targets.size * (1 + np.log(2 * np.pi)) / 2
 
 
 def test_evidence_and_its_gradient(problem):
-    points, targets, noise = problem
+    profile, *data = problem
     value, gradient = core.ridge_evidence(*problem)
     assert value == pytest.approx(misfit(*problem))
 
-    def scaled(logs):
-        return misfit(points * np.exp(logs[:-1]), targets, noise * np.exp(logs[-1]))
+    def moved(logs):
+        scales = np.exp(logs[:-2]).reshape(2, -1) * [profile.smooth, profile.rough]
+        share = special.expit(special.logit(profile.rough_share) + logs[-2])
+        return misfit(
+            Profile(*scales, profile.caps, share, profile.noise * np.exp(logs[-1])), *data
+        )
 
-    differences = [(scaled(step) - scaled(-step)) / 2e-4 for step in 1e-4 * np.eye(len(gradient))]
+    differences = [(moved(step) - moved(-step)) / 2e-4 for step in 1e-4 * np.eye(len(gradient))]
     assert_allclose(gradient, differences, atol=1e-5)

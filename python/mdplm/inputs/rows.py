@@ -22,6 +22,7 @@ class Rows:
 
     ``y`` holds numbers, class numbers or radians, and zeros where it is unknown. ``offset`` has a
     column for each linear predictor. ``group`` numbers the groups, with -1 for an unknown one.
+    A later Gaussian layer models each row's distance from its offset in units of ``noise_scale``.
     """
 
     x: np.ndarray
@@ -29,6 +30,7 @@ class Rows:
     offset: np.ndarray
     trials: np.ndarray
     group: np.ndarray | None = None
+    noise_scale: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.x)
@@ -37,13 +39,18 @@ class Rows:
     def is_complete(self) -> np.ndarray:
         return np.asarray(~np.isnan(self.x).any(axis=1))
 
+    @property
+    def error_unit(self) -> np.ndarray:
+        """``noise_scale`` or ones, as a column."""
+        return np.ones((len(self), 1)) if self.noise_scale is None else self.noise_scale[:, None]
+
     def complete(self) -> "Rows":
         complete = self.is_complete
         return self if complete.all() else self.take(complete)
 
     def take(self, index: np.ndarray | slice) -> "Rows":
-        group = None if self.group is None else self.group[index]
-        return Rows(self.x[index], self.y[index], self.offset[index], self.trials[index], group)
+        parts = {name: part[index] for name, part in vars(self).items() if part is not None}
+        return Rows(**parts)
 
     def thinned(self, most: int) -> "Rows":
         return self if len(self) <= most else self.take(spaced(len(self), most))

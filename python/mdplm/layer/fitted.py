@@ -55,13 +55,13 @@ class Layer:
     def mean(self, rows: Rows) -> np.ndarray:
         predictor = self.predictor(rows)
         means = predictor.means(False).reshape(len(rows), predictor.n_means)
-        return self.outcome.restore(means, rows.offset)
+        return self.outcome.restore(means, rows.offset, rows.error_unit)
 
     def mean_draws(self, rows: Rows) -> np.ndarray:
         """Draws by rows by means."""
         predictor = self.predictor(rows)
         means = predictor.means(True).reshape(len(rows), self.draws.count, predictor.n_means)
-        return self.outcome.restore(means.swapaxes(0, 1), rows.offset)
+        return self.outcome.restore(means.swapaxes(0, 1), rows.offset, rows.error_unit)
 
     def coefficients(self, components: np.ndarray) -> np.ndarray:
         """On the core's scale, with two more axes: linear predictors, then terms."""
@@ -85,10 +85,12 @@ class Layer:
         starts, components, weights, eta = self.predictor(rows).mixture(False)
         counts = np.diff(starts)
         family = self.outcome.family
-        eta = self.outcome.restore(
-            eta.reshape(-1, family.n_predictors), np.repeat(rows.offset, counts, axis=0)
-        )
+        offset, unit = (np.repeat(part, counts, axis=0) for part in (rows.offset, rows.error_unit))
+        eta = self.outcome.restore(eta.reshape(-1, family.n_predictors), offset, unit)
         phi = self.precision(components)
+        if rows.noise_scale is not None:
+            # The floor holds in every row, however small its scale.
+            phi = 1 / np.maximum(unit[:, 0] ** 2 / phi, self.outcome.floor * self.outcome.spread**2)
         if self.outcome.is_gaussian and (overshoot := self.layout.overshoot(rows)).any():
             # Far from the data, the response is at least as uncertain as it is overall.
             doubt = 2 * self.outcome.overall_sd * overshoot / (1 + overshoot)

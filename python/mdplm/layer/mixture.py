@@ -44,6 +44,22 @@ class Mixture:
             return self
         return replace(self, terms=replace(self.terms, phi=self.terms.phi / factor**2))
 
+    def pooled(self, other: "Mixture", share: float) -> "Mixture":
+        """``share`` of this mixture and the rest of the other, for the same rows."""
+        rows = np.arange(len(self))
+        order = np.argsort(np.r_[self.spread_out(rows), other.spread_out(rows)], kind="stable")
+
+        def merged(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+            return np.concatenate([ours, theirs])[order]
+
+        return Mixture(
+            self.family,
+            self.starts + other.starts,
+            merged(share * self.weights, (1 - share) * other.weights),
+            Terms(*map(merged, vars(self.terms).values(), vars(other.terms).values())),
+            merged(self.components, other.components),
+        )
+
     @cached_property
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """The means and standard deviations; for angles, the circular ones."""

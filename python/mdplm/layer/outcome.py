@@ -39,7 +39,7 @@ class Outcome:
 
     def cells(self, rows: Rows) -> np.ndarray:
         if self.is_gaussian:
-            held = np.clip(rows.y[:, None] - rows.offset, *self.limits)
+            held = np.clip((rows.y[:, None] - rows.offset) / rows.error_unit, *self.limits)
             return (held - self.baseline) / self.spread
         return np.column_stack(
             [rows.y, self.family.outcome_extra(rows), rows.offset + self.baseline]
@@ -57,9 +57,11 @@ class Outcome:
         block |= {"extra": place + 1, "offsets": np.arange(place + 2, place + self.n_cells)}
         return block | settings("dispersion", prior.dispersion, tiers=0, held_tiers=0, full=False)
 
-    def restore(self, values: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    def restore(self, values: np.ndarray, offset: np.ndarray, unit: np.ndarray) -> np.ndarray:
         """The core's linear predictors or means, with the response's own units and offsets."""
-        return offset + self.baseline + self.spread * values if self.is_gaussian else values
+        if not self.is_gaussian:
+            return values
+        return offset + unit * (self.baseline + self.spread * values)
 
     def working(self, rows: Rows, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Residuals on the link scale and their weights, with gross outliers set aside."""
@@ -100,7 +102,7 @@ def fit_outcome(family: Family, rows: Rows, prior: Prior, centre: bool) -> Outco
             family.dispersion_floor(rows) if prior.response_floor is None else prior.response_floor
         )
         return Outcome(family, baseline, 1.0, family.predictor_bounds(rows, baseline), floor)
-    values = rows.y - rows.offset[:, 0]
+    values = (rows.y - rows.offset[:, 0]) / rows.error_unit[:, 0]
     stray = stray_responses(rows.y, rows.x)
     scale, overall = Scale.fit(values, ~stray, centre), Scale.fit(rows.y, ~stray)
     low, high = scale.origin, scale.origin + scale.unit * (not scale.is_constant)

@@ -89,7 +89,9 @@ def probe(stack: Stack, rows: Rows) -> tuple[dict[str, np.ndarray], float]:
         centre = family.report(means.mean(axis=0), rows.trials)
         deviations = family.difference(values, centre)
         residuals = family.difference(family.observed(rows), centre)
-        unit = max(np.abs(residuals).max(), np.ptp(values), 1e-300)
+        unit = max(
+            np.abs(residuals).max(), np.ptp(values), np.spacing(np.abs(centre).max()), 1e-300
+        )
         deviations, predictive = deviations / unit, np.mean((residuals / unit) ** 2)
         # Errors that are tiny beside the spread of the predictions matter to nobody.
         predictive += np.mean(deviations**2) + np.mean((centre / unit).var(axis=0)) / 400

@@ -12,7 +12,7 @@ from mdplm.inputs.rows import Rows
 from mdplm.inputs.tables import as_vector
 from mdplm.layer.mixture import Mixture
 from mdplm.running import in_threads
-from mdplm.stacking.stack import Stack
+from mdplm.stacking.stack import Passage, Stack
 
 # Rows times draws in one piece. Each has a few terms.
 _PIECE_SIZE = 100_000
@@ -32,12 +32,12 @@ class PredictiveDistribution:
         return f"<{self._family.name} predictive distribution of {len(self)} rows>"
 
     @cached_property
-    def _pieces(self) -> list[tuple[Stack, np.ndarray, Rows]]:
-        """A stack, the positions of some rows, and those rows as its last layer sees them."""
+    def _pieces(self) -> list[tuple[Passage, np.ndarray]]:
+        """Some rows on their way through the stack, and their positions."""
         size = max(_PIECE_SIZE // self._stack.layers[-1].draws.count, 16)
 
-        def reach(stack: Stack, own: np.ndarray) -> tuple[Stack, np.ndarray, Rows]:
-            return stack, own, stack.last_rows(self._rows.take(own))
+        def reach(stack: Stack, own: np.ndarray) -> tuple[Passage, np.ndarray]:
+            return stack.passage(self._rows.take(own)), own
 
         return in_threads(
             [
@@ -47,17 +47,17 @@ class PredictiveDistribution:
             ]
         )
 
-    def _join(self, function: Callable[[Stack, np.ndarray, Rows], np.ndarray]) -> np.ndarray:
+    def _join(self, function: Callable[[Passage, np.ndarray], np.ndarray]) -> np.ndarray:
         """The function's results have the rows on their first axis."""
         parts = np.concatenate(in_threads([partial(function, *piece) for piece in self._pieces]))
-        return parts[np.argsort(np.concatenate([own for _, own, _ in self._pieces]))]
+        return parts[np.argsort(np.concatenate([own for _, own in self._pieces]))]
 
     def _map(self, function: Callable[[Mixture, np.ndarray], np.ndarray]) -> np.ndarray:
-        return self._join(lambda stack, own, rows: function(stack.last_mixture(rows), own))
+        return self._join(lambda passage, own: function(passage.mixture(), own))
 
     def mean(self) -> Any:
         """The same as ``predict``."""
-        means = self._join(lambda stack, _, rows: stack.layers[-1].mean(rows))
+        means = self._join(lambda passage, _: passage.mean())
         return self._family.label(self._family.report(means, self._rows.trials), self.index)
 
     def std(self) -> Any:

@@ -1,6 +1,7 @@
 """Stretches a Gaussian layer's noise until out-of-fold intervals cover as they should."""
 
 import numpy as np
+from scipy import special
 
 from mdplm.inputs.rows import Rows
 from mdplm.layer.fitted import Layer
@@ -35,9 +36,11 @@ def coverage(layer: Layer, validation: Rows) -> np.ndarray:
     """Whether each of some rows lies in its interval, at each of STRETCHES."""
     rows = validation.ungrouped().thinned(_MOST_ROWS_A_FOLD)
     mixture = layer.mixture(rows)
-    return np.array(
-        [np.abs(mixture.stretched(s).cdf(rows.y) - 0.5) <= _LEVEL / 2 for s in STRETCHES]
-    )
+    # A row's normal score is nearly linear in the reciprocal stretch, so a few stretches suffice.
+    knots = STRETCHES[::-4]
+    tails = np.clip([mixture.stretched(s).cdf(rows.y) for s in knots], 1e-15, 1 - 1e-15)
+    between = [np.interp(1 / STRETCHES, 1 / knots, unit) for unit in np.eye(len(knots))]
+    return np.abs(np.transpose(between) @ special.ndtri(tails)) <= special.ndtri((1 + _LEVEL) / 2)
 
 
 def least_stretch(coverages: list[np.ndarray]) -> float:

@@ -31,8 +31,8 @@ class CentredClusters:
         chosen = np.repeat(spaced(len(rows), _MOST_CENTRES), -(-_FEWEST_CENTRES // len(rows)))
         centres = layer.layout.encode(rows.take(chosen).without_response())[0]
         direction = cls(centres, layer.outcome.working(rows, mean)[0][chosen, 0])
-        return direction, direction.at(layer, rows, mean)
+        return direction, direction.at(layer, rows)
 
-    def at(self, layer: Layer, rows: Rows, mean: np.ndarray) -> np.ndarray:
+    def at(self, layer: Layer, rows: Rows) -> np.ndarray:
         predictor = layer.predictor(rows.ungrouped())
         return predictor.centred_smoother(core.Table(self.centres, None), self.residuals)[:, None]

@@ -1,10 +1,11 @@
 """One training set's way up the layers: a fold's, or the final fit's. Each step is a pure job."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from mdplm.families import Family, Gaussian, Terms
+from mdplm.families import Family
 from mdplm.inputs.rows import Rows
 from mdplm.layer.features import Feature
 from mdplm.layer.fitted import Layer, LayerFit
@@ -12,8 +13,18 @@ from mdplm.layer.layout import Recipe
 from mdplm.layer.sampling import Schedule
 from mdplm.running import Monitor, Runner
 from mdplm.stacking.centred import CentredClusters
+from mdplm.stacking.extensions import (
+    DefaultExtension,
+    Extension,
+    GroupedExtension,
+    PublishedExtension,
+    Reached,
+)
+from mdplm.stacking.patches import PATCH_ROWS, Profile
 from mdplm.stacking.ridge import RidgeClusters
-from mdplm.stacking.stack import Extension, Reached
+from mdplm.stacking.stack import pool
+
+_FOLD_PROFILE_ROWS, _FINAL_PROFILE_ROWS = 500, 1000
 
 
 def _reach(layer: Layer, given: Rows, seen: Rows, runner: Runner) -> Reached:
@@ -26,26 +37,25 @@ def _reach(layer: Layer, given: Rows, seen: Rows, runner: Runner) -> Reached:
 
 @dataclass
 class Overfit:
-    """An extension, with d on the training rows and on any validation rows."""
+    """An extension that still lacks its noise rate, and its values on each part of the rows."""
 
     extension: Extension
-    d: list[np.ndarray]
-
-    def at_rate(self, rate: float) -> Extension:
-        return replace(self.extension, noise_rate=rate)
+    values: list[Any]
 
 
 @dataclass
 class Climb:
     """``parts`` are the training rows, then any validation rows, which no fit ever reads.
 
-    Layer 0 is fitted to all the training rows, but only complete rows go further.
+    Layer 0 is fitted to all the training rows, but only complete rows go further. ``extension``
+    led to ``layer``.
     """
 
     recipe: Recipe
     features: list[Feature]
     layer: Layer
     parts: list[Reached]
+    extension: Extension | None = None
 
     @classmethod
     def from_layer(cls, recipe: Recipe, layer: Layer, parts: list[Rows], runner: Runner) -> "Climb":
@@ -73,21 +83,37 @@ class Climb:
     def family(self) -> Family:
         return self.layer.outcome.family
 
+    @property
+    def _profile(self) -> Profile | int:
+        """The last direction's, or how many rows learn the first, at a cost that is their cube."""
+        if isinstance(self.extension, DefaultExtension | GroupedExtension):
+            return self.extension.direction.smoother.profile
+        least = _FOLD_PROFILE_ROWS if len(self.parts) > 1 else _FINAL_PROFILE_ROWS
+        return int(np.clip(len(self.parts[0].given) // 8, least, PATCH_ROWS))
+
     def overfit(self, is_published: bool, monitor: Monitor) -> Overfit:
-        training = self.parts[0]
-        direction: CentredClusters | RidgeClusters
+        training, *others = self.parts
+        extension: Extension
+        values: Any
         if is_published:
-            direction, d = CentredClusters.fit(self.layer, training.seen, training.mean)
+            centred, values = CentredClusters.fit(self.layer, training.seen, training.mean)
+            size = np.maximum(np.abs(values).max(axis=0), 1e-300)
+            spread = size * np.maximum((values / size).std(axis=0), 1e-3)
+            extension = PublishedExtension(centred, spread)
         else:
-            own = training.mean if training.seen.group is None else self.layer.mean(training.seen)
-            direction, d = RidgeClusters.fit(
-                self.features, self.layer, training.given, training.mean, own, monitor
+            is_grouped = training.seen.group is not None
+            own = self.layer.mean(training.seen) if is_grouped else training.mean
+            ridge, values = RidgeClusters.fit(
+                self.features,
+                self.layer,
+                training.given,
+                training.mean,
+                own,
+                self._profile,
+                monitor,
             )
-        size = np.maximum(np.abs(d).max(axis=0), 1e-300)
-        extension = Extension(direction, size * np.maximum((d / size).std(axis=0), 1e-3))
-        return Overfit(
-            extension, [d, *(extension.values(self.layer, part) for part in self.parts[1:])]
-        )
+            extension = GroupedExtension(ridge) if is_grouped else DefaultExtension(ridge)
+        return Overfit(extension, [values, *(extension.values(self.layer, p) for p in others)])
 
     def next_layer(
         self,
@@ -97,43 +123,22 @@ class Climb:
         seed: np.random.SeedSequence,
         runner: Runner,
     ) -> "Climb":
-        extension = overfit.at_rate(rate)
-        seen = [
-            extension.apply(self.family, part, d)
-            for part, d in zip(self.parts, overfit.d, strict=True)
-        ]
-        recipe = replace(
-            self.recipe,
-            columns=extension.columns(self.recipe.columns),
-            has_intercept=True,
+        """Its means are the new layer's own, until they are pooled."""
+        (training, values), *others = zip(self.parts, overfit.values, strict=True)
+        extension, rows = replace(overfit.extension, noise_rate=rate).fit(
+            self.family, training, values, runner.monitor
         )
-        layer = LayerFit(recipe, seen[0], schedule).run(seed, runner)
+        seen = [rows, *(extension.apply(self.family, *other) for other in others)]
+        layer = LayerFit(extension.recipe(self.recipe), rows, schedule).run(seed, runner)
         parts = [
             _reach(layer, part.given, rows, runner)
             for part, rows in zip(self.parts, seen, strict=True)
         ]
-        return replace(self, layer=layer, parts=parts)
+        return replace(self, layer=layer, parts=parts, extension=extension)
 
-    def losses(self) -> np.ndarray:
-        """Each validation row's squared error, or for another family its negative log score."""
-        validation = self.parts[1]
-        if isinstance(self.family, Gaussian):
-            return self._squared_errors(validation.mean)
-        rows = validation.seen.ungrouped()
-        return -np.concatenate(
-            [self.layer.mixture(piece).logpdf(piece.y) for piece in rows.pieces(1024)]
-        )
-
-    def _squared_errors(self, mean: np.ndarray) -> np.ndarray:
-        return (self.parts[1].given.y - mean[:, 0]) ** 2
-
-    def overfit_losses(self, overfit: Overfit, rate: float) -> np.ndarray:
-        """A quick stand-in for the next layer's losses: those of its offset alone."""
-        validation = self.parts[1]
-        eta = overfit.at_rate(rate).offset(self.family, validation, overfit.d[1])
-        if isinstance(self.family, Gaussian):
-            return self._squared_errors(eta)
-        return -self.family.logpdf(
-            validation.given.y,
-            Terms(eta, np.full(len(eta), self.layer.typical_precision), validation.given.trials),
-        )
+    def pooled(self, earlier: "Climb", share: float) -> "Climb":
+        parts = [
+            replace(part, mean=pool(before.mean, part.mean, share))
+            for part, before in zip(self.parts, earlier.parts, strict=True)
+        ]
+        return replace(self, parts=parts)

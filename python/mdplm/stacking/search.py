@@ -1,6 +1,6 @@
 """Lee's Procedure 1: add layers greedily while cross-validation approves (docs/model.md)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -10,18 +10,15 @@ import numpy as np
 from mdplm.families import Gaussian
 from mdplm.inputs.rows import Rows
 from mdplm.layer.layout import Recipe
-from mdplm.layer.outcome import stray_responses
 from mdplm.layer.sampling import Schedule, child_seed
 from mdplm.running import Runner
-from mdplm.stacking.calibration import coverage, least_stretch
+from mdplm.stacking.calibration import least_stretch
 from mdplm.stacking.climb import Climb, Overfit
 from mdplm.stacking.folds import Split
-from mdplm.stacking.scores import combined_mse, errors_of
+from mdplm.stacking.validation import Fold, Judge, average_errors
 
 RATES = [round(0.01 * step, 2) for step in range(1, 11)]
-# A layer must lower the validation loss by one standard error, by this share, and by this many
-# rows' worth, which is about what a useless parameter can gain by chance.
-_LEAST_SHARE, _LEAST_ROWS = 0.005, 4.0
+_SHARES = (1.0, 0.97, 0.9, 0.75, 0.5, 0.25)
 _FEW_ROWS = 300
 
 
@@ -39,6 +36,7 @@ class Findings:
 
     rates: list[float] = field(default_factory=list)
     stretches: list[float] = field(default_factory=list)
+    shares: list[float] = field(default_factory=list)
     path: list[dict[str, Any]] = field(default_factory=list)
     trials: list[dict[str, Any]] = field(default_factory=list)
     validation_sizes: list[int] = field(default_factory=list)
@@ -46,35 +44,10 @@ class Findings:
 
 
 @dataclass
-class Scored:
-    climb: Climb
-    errors: dict[str, float]
-    losses: np.ndarray
-    coverage: list[np.ndarray]  # one, for a Gaussian response
-
-
-def _score(fit: Callable[[], Climb]) -> Scored:
-    climb = fit()
-    training, validation = (errors_of(climb.family, part.given, part.mean) for part in climb.parts)
-    errors = {f"train_{name}": value for name, value in training.items()}
-    errors |= {f"valid_{name}": value for name, value in validation.items()}
-    errors["cMSE"] = combined_mse(training["MSE"], validation["MSE"])
-    losses, is_gaussian = climb.losses(), isinstance(climb.family, Gaussian)
-    if not is_gaussian:
-        errors["valid_log_loss"] = float(losses.mean())
-    return Scored(
-        climb, errors, losses, [coverage(climb.layer, climb.parts[1].seen)] if is_gaussian else []
-    )
-
-
-def _overfit(climb: Climb, plan: Plan, runner: Runner) -> tuple[Overfit, np.ndarray]:
-    """Also the quick losses at a rate of zero, and then at each rate."""
-    overfit = climb.overfit(plan.is_published, runner.monitor)
-    return overfit, np.array([climb.overfit_losses(overfit, rate) for rate in [0, *plan.rates]])
-
-
-def _average(folds: list[Scored]) -> dict[str, float]:
-    return {name: float(np.mean([fold.errors[name] for fold in folds])) for name in folds[0].errors}
+class Candidate:
+    rate: float
+    share: float
+    folds: list[Fold]
 
 
 class Search:
@@ -106,17 +79,12 @@ class Search:
             thin=2,
         )
         self.is_gaussian = isinstance(recipe.family, Gaussian)
-        validated = np.concatenate([validation for _, validation in splits] or [np.zeros(0, int)])
-        # A gross outlier's error would drown every comparison.
-        self.is_judged = ~stray_responses(rows.y, rows.x)[validated]
-        self.units = (np.arange(len(rows)) if rows.group is None else rows.group)[validated][
-            self.is_judged
-        ]
         self.findings = Findings(validation_sizes=[len(validation) for _, validation in splits])
 
     def run(self) -> Findings:
         if not self.splits:
-            return Findings(stretches=[1.0])
+            return Findings(stretches=[1.0], shares=[1.0])
+        self.judge = Judge(self.rows, self.splits, self.is_gaussian)
         starts = [
             partial(
                 Climb.start,
@@ -128,59 +96,79 @@ class Search:
             )
             for number, split in enumerate(self.splits)
         ]
-        folds = self._fit("validating layer 0", starts)
-        self._record(folds, np.nan, is_kept=True)
+        current = Candidate(np.nan, 1.0, self._fit("validating layer 0", starts))
+        self._record(current, is_kept=True)
         while len(self.findings.rates) < (
             self.plan.max_layers if self.plan.layers is None else self.plan.layers
         ):
-            rate, candidate = self._best_next_layer(folds)
-            if not candidate:
+            candidate = self._best_next_layer(current.folds)
+            if candidate is None:
                 break
-            is_kept = self.plan.layers is not None or self._is_better(candidate, folds)
-            self._record(candidate, rate, is_kept)
+            is_kept = self.plan.layers is not None or self._is_better(candidate, current)
+            self._record(candidate, is_kept)
             if not is_kept:
                 break
-            self.findings.rates.append(rate)
-            folds = candidate
+            self.findings.rates.append(candidate.rate)
+            current = candidate
         return self.findings
 
-    def _fit(self, description: str, fits: list[Any]) -> list[Scored]:
+    def _fit(self, description: str, fits: Sequence[Callable[[], Climb]]) -> list[Fold]:
         with self.runner.monitor.stage(description, len(fits) * self.schedule.sweeps):
-            return self.runner.map(partial(_score, fit) for fit in fits)
+            return self.runner.map(partial(Fold.score, fit) for fit in fits)
 
-    def _record(self, folds: list[Scored], rate: float, is_kept: bool) -> None:
-        self.findings.path.append({"noise_rate": rate, **_average(folds), "kept": is_kept})
+    def _record(self, candidate: Candidate, is_kept: bool) -> None:
+        settings = {"noise_rate": candidate.rate, "share": candidate.share}
+        self.findings.path.append(settings | average_errors(candidate.folds) | {"kept": is_kept})
         if is_kept:
-            covered = [part for fold in folds for part in fold.coverage]
+            covered = [fold.coverage for fold in candidate.folds if fold.coverage is not None]
             self.findings.stretches.append(least_stretch(covered) if covered else 1.0)
+            self.findings.shares.append(candidate.share)
 
     def _note_trial(self, rate: float, score: float) -> None:
         self.findings.trials.append(
             {"layer": len(self.findings.path), "noise_rate": rate, "score": score}
         )
 
-    def _promising_rates(self, quick_losses: np.ndarray) -> list[float]:
+    @property
+    def _pools(self) -> bool:
+        """Folds hold whole groups, so they cannot tell what share would suit a known one."""
+        return not self.plan.is_published and self.rows.group is None
+
+    @property
+    def _adds_scale(self) -> bool:
+        """Whether the next layer is the first with a noise scale."""
+        return self.is_gaussian and self._pools and not self.findings.rates
+
+    def _promising_rates(self, folds: list[Fold], overfits: list[Overfit]) -> list[float]:
         """The rates worth a layer's fit, judged by their overfit models alone."""
-        rates, (plain, *losses) = self.plan.rates, quick_losses
-        scores = [float(row[self.is_judged].mean()) for row in losses]
+        rates, pairs = self.plan.rates, list(zip(folds, overfits, strict=True))
+        plain, *losses = (
+            np.concatenate(
+                [fold.overfit_losses(overfit.values[1], rate) for fold, overfit in pairs]
+            )
+            for rate in [0, *rates]
+        )
+        scores = [self.judge.mean(each) for each in losses]
         for rate, score in zip(rates, scores, strict=True):
             self._note_trial(rate, score)
         best = int(np.argmin(scores))
-        is_promising = self.plan.layers is not None or self._gains(losses[best], plain)
-        # A layer can also gain by sharpening the last one, which these losses do not show.
+        # These losses show neither what a first noise scale gains, nor a sharper fit to few rows.
+        is_promising = (
+            self.plan.layers is not None
+            or self._adds_scale
+            or self.judge.gains(losses[best], plain, self.is_gaussian)
+        )
         is_cheap = len(self.rows) <= _FEW_ROWS
         return sorted({*[rates[0]] * is_cheap, *[rates[best]] * is_promising})
 
-    def _best_next_layer(self, folds: list[Scored]) -> tuple[float, list[Scored]]:
-        """No folds come back if no rate is worth fitting."""
-        depth, rates, inline = len(self.findings.path), self.plan.rates, self.runner.inline()
+    def _best_next_layer(self, folds: list[Fold]) -> Candidate | None:
+        """None if no rate is worth fitting."""
+        depth, plan, inline = len(self.findings.path), self.plan, self.runner.inline()
         overfits = self.runner.map(
-            partial(_overfit, fold.climb, self.plan, inline) for fold in folds
+            partial(fold.climb.overfit, plan.is_published, inline.monitor) for fold in folds
         )
-        if not self.plan.is_published:
-            rates = self._promising_rates(np.hstack([losses for _, losses in overfits]))
-        chosen: tuple[float, list[Scored]] = (np.nan, [])
-        for rate in rates:
+        chosen: list[Candidate] = []
+        for rate in plan.rates if plan.is_published else self._promising_rates(folds, overfits):
             fits = [
                 partial(
                     fold.climb.next_layer,
@@ -190,38 +178,23 @@ class Search:
                     child_seed(self.seed, depth, number),
                     inline,
                 )
-                for number, (fold, (overfit, _)) in enumerate(zip(folds, overfits, strict=True))
+                for number, (fold, overfit) in enumerate(zip(folds, overfits, strict=True))
             ]
-            candidate = self._fit(f"validating layer {depth}, noise rate {rate:g}", fits)
-            if self.plan.is_published:
-                self._note_trial(rate, self._criterion(candidate))
-            if not chosen[1] or self._criterion(candidate) < self._criterion(chosen[1]):
-                chosen = (rate, candidate)
-        return chosen
+            fitted = self._fit(f"validating layer {depth}, noise rate {rate:g}", fits)
+            for share in _SHARES if self._pools else _SHARES[:1]:
+                pooled = [new.pooled(old, share) for new, old in zip(fitted, folds, strict=True)]
+                chosen.append(Candidate(rate, share, pooled))
+            if plan.is_published:
+                self._note_trial(rate, self._cost(chosen[-1]))
+            chosen = [min(chosen, key=self._cost)]
+        return chosen[0] if chosen else None
 
-    def _criterion(self, folds: list[Scored]) -> float:
+    def _cost(self, candidate: Candidate) -> float:
         if self.plan.is_published:
-            return _average(folds)["cMSE"]
-        return float(np.concatenate([fold.losses for fold in folds])[self.is_judged].mean())
+            return average_errors(candidate.folds)["cMSE"]
+        return self.judge.cost(candidate.folds)
 
-    def _is_better(self, candidate: list[Scored], current: list[Scored]) -> bool:
-        lowers_cmse = _average(candidate)["cMSE"] < _average(current)["cMSE"]
+    def _is_better(self, candidate: Candidate, current: Candidate) -> bool:
         if self.plan.is_published:
-            return lowers_cmse
-        new, old = (
-            np.concatenate([fold.losses for fold in folds]) for folds in (candidate, current)
-        )
-        return self._gains(new, old) and (
-            lowers_cmse or not self.is_gaussian or not self.is_judged.all()
-        )
-
-    def _gains(self, new: np.ndarray, old: np.ndarray) -> bool:
-        """Gains are shares of the squared error, or their like: twice the change in log score."""
-        new, old = new[self.is_judged], old[self.is_judged]
-        unit = old.mean() if self.is_gaussian else 0.5
-        if not unit > 0:
-            return False
-        place = np.unique(self.units, return_inverse=True)[1]
-        gains = np.bincount(place, (old - new) / unit)
-        noise = gains.std() * np.sqrt(len(gains))
-        return bool(gains.sum() > max(noise, _LEAST_SHARE * len(old), _LEAST_ROWS))
+            return self._cost(candidate) < self._cost(current)
+        return self.judge.is_better(candidate.folds, current.folds, self._adds_scale)

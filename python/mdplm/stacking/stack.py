@@ -1,104 +1,44 @@
-"""Layers joined by covariate extensions, and the passage of rows through them."""
+"""Layers joined by extensions, and the passage of rows through them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from mdplm.families import Family
-from mdplm.inputs.rows import Column, Rows
-from mdplm.inputs.variables import Variable
+from mdplm.inputs.rows import Rows
 from mdplm.layer.fitted import Layer
 from mdplm.layer.mixture import Mixture
-from mdplm.stacking.centred import CentredClusters
-from mdplm.stacking.ridge import RidgeClusters
-
-REFERENCE_RATE = 0.02
-FULL_RATE = 0.1
-_ARCTANGENT_OFFSET = 2.0  # Lee's c1
+from mdplm.stacking.extensions import Extension, Reached
 
 
-def double_arctangent(d: np.ndarray) -> np.ndarray:
-    """Lee's 3.3.2 with c2 = 1: near -1, 0 or 1 for an over-, well- or under-estimated row."""
-    return (np.arctan(d - _ARCTANGENT_OFFSET) + np.arctan(d + _ARCTANGENT_OFFSET)) / np.pi
-
-
-@dataclass
-class Reached:
-    """Some rows at one layer: as given, as that layer sees them, and its population mean."""
-
-    given: Rows
-    seen: Rows
-    mean: np.ndarray
-
-
-@dataclass
-class Extension:
-    """What leads from one layer to the next: its offset, and its added covariate x_e.
-
-    As published, the next layer corrects the plain model, and x_e is the double arctangent of d. By
-    default it corrects the overfit model, and x_e is that model's prediction. This x_e only locates
-    clusters, since a regression on it could recover a row's own response from the way that d leaves
-    the row out. ``spread`` is the standard deviation of d on the training rows.
-    """
-
-    direction: CentredClusters | RidgeClusters
-    spread: np.ndarray
-    noise_rate: float = FULL_RATE
-
-    @property
-    def is_published(self) -> bool:
-        return isinstance(self.direction, CentredClusters)
-
-    @property
-    def refits(self) -> bool:
-        """With groups, the next layer starts afresh around a curve that all groups share. It takes
-        neither the plain model's population mean nor x_e, which would differ within a group.
-        """
-        return isinstance(self.direction, RidgeClusters) and self.direction.released == 0
-
-    def columns(self, columns: list[Column]) -> list[Column]:
-        count = len(self.spread)
-        names = [f"x_e[{j + 1}]" for j in range(count)] if count > 1 else ["x_e"]
-        added = [Variable(name, name, "continuous") for name in names]
-        return columns + [
-            Column(variable, not self.refits, self.is_published) for variable in added
-        ]
-
-    def values(self, layer: Layer, reached: Reached) -> np.ndarray:
-        """d, at a noise rate of one if published, and else at FULL_RATE."""
-        rows = reached.seen if self.is_published else reached.given
-        return self.direction.at(layer, rows, reached.mean)
-
-    def offset(self, family: Family, reached: Reached, d: np.ndarray) -> np.ndarray:
-        step = 0 if self.is_published else min(self.noise_rate / FULL_RATE, 1)
-        return family.link(reached.mean) + step * d
-
-    def apply(self, family: Family, reached: Reached, d: np.ndarray) -> Rows:
-        offset = self.offset(family, reached, d)
-        if self.refits:
-            offset += reached.seen.offset - family.link(reached.mean)
-        if self.is_published:
-            added = double_arctangent(d / self.spread * (self.noise_rate / REFERENCE_RATE))
-        else:
-            added = offset - reached.given.offset
-        return replace(reached.given, x=np.hstack([reached.given.x, added]), offset=offset)
+def pool(earlier: np.ndarray, own: np.ndarray, share: float) -> np.ndarray:
+    """Exactly ``own`` at a share of one, and wherever the two agree."""
+    return own + (1 - share) * (earlier - own) if share < 1 else own
 
 
 @dataclass
 class Stack:
-    """``stretches`` calibrate each layer's noise, for a Gaussian response."""
+    """Each layer takes its ``shares`` of the prediction, and leaves the rest to those before it.
+
+    ``stretches`` calibrate each layer's noise, for a Gaussian response.
+    """
 
     layers: list[Layer]
     extensions: list[Extension] = field(default_factory=list)
     stretches: list[float] = field(default_factory=lambda: [1.0])
+    shares: list[float] = field(default_factory=lambda: [1.0])
 
     @property
     def family(self) -> Family:
         return self.layers[0].outcome.family
 
     def through(self, layer: int) -> "Stack":
-        return Stack(self.layers[: layer + 1], self.extensions[:layer], self.stretches[: layer + 1])
+        end = layer + 1
+        return Stack(
+            self.layers[:end], self.extensions[:layer], self.stretches[:end], self.shares[:end]
+        )
 
     def routes(self, rows: Rows) -> list[tuple["Stack", np.ndarray]]:
         """Stacks, with the positions of the rows that each predicts.
@@ -110,38 +50,33 @@ class Stack:
             return [(self, np.arange(len(rows)))]
         return [(self, np.flatnonzero(complete)), (self.through(0), np.flatnonzero(~complete))]
 
-    def _routed(self, function: Callable[["Stack", Rows], np.ndarray], rows: Rows) -> np.ndarray:
+    def _routed(self, function: Callable[["Passage"], np.ndarray], rows: Rows) -> np.ndarray:
         """The function's results have the rows on their last axis but one."""
         routes = self.routes(rows)
         if len(routes) == 1:
-            return function(self, rows)
-        parts = np.concatenate([function(stack, rows.take(own)) for stack, own in routes], axis=-2)
-        return parts[..., np.argsort(np.concatenate([own for _, own in routes])), :]
+            return function(self.passage(rows))
+        parts = [function(stack.passage(rows.take(own))) for stack, own in routes]
+        order = np.argsort(np.concatenate([own for _, own in routes]))
+        return np.concatenate(parts, axis=-2)[..., order, :]
+
+    def passage(self, rows: Rows) -> "Passage":
+        seen, mean = [rows], np.zeros(0)
+        extension: Any
+        for layer, extension, share in zip(self.layers, self.extensions, self.shares, strict=False):
+            mean = pool(mean, layer.mean(seen[-1].ungrouped()), share)
+            reached = Reached(rows, seen[-1], mean)
+            seen.append(extension.apply(self.family, reached, extension.values(layer, reached)))
+        return Passage(self, seen, mean)
 
     def last_rows(self, rows: Rows) -> Rows:
         """The rows as the last layer sees them."""
-        seen = rows
-        for layer, extension in zip(self.layers, self.extensions, strict=False):
-            reached = Reached(rows, seen, layer.mean(seen.ungrouped()))
-            seen = extension.apply(self.family, reached, extension.values(layer, reached))
-        return seen
-
-    def last_mixture(self, last_rows: Rows) -> Mixture:
-        return self.layers[-1].mixture(last_rows).stretched(self.stretches[-1])
+        return self.passage(rows).seen[-1] if self.extensions else rows
 
     def mean(self, rows: Rows) -> np.ndarray:
-        return self._routed(lambda stack, own: stack.layers[-1].mean(stack.last_rows(own)), rows)
+        return self._routed(Passage.mean, rows)
 
     def mean_draws(self, rows: Rows) -> np.ndarray:
-        return self._routed(Stack._mean_draws, rows)
-
-    def _mean_draws(self, rows: Rows) -> np.ndarray:
-        """Layer 0's uncertainty is added to the last layer's own."""
-        draws = self.layers[-1].mean_draws(self.last_rows(rows))
-        if not self.extensions:
-            return draws
-        first, link = self.layers[0].mean_draws(rows.ungrouped()), self.family.link
-        return self.family.inverse_link(link(draws) + link(first) - link(first.mean(axis=0)))
+        return self._routed(Passage.mean_draws, rows)
 
     def mean_band(self, rows: Rows, tails: list[float]) -> np.ndarray:
         """Posterior quantiles of the mean, in the user's terms: tails by rows."""
@@ -149,3 +84,32 @@ class Stack:
         centre = family.report(means.mean(axis=0), rows.trials)
         deviations = family.difference(family.report(means, rows.trials), centre)
         return centre + np.quantile(deviations, tails, axis=0)
+
+
+@dataclass
+class Passage:
+    """Some rows as each layer of a stack sees them, and their mean before the last layer."""
+
+    stack: Stack
+    seen: list[Rows]
+    earlier_mean: np.ndarray
+
+    def mean(self) -> np.ndarray:
+        own = self.stack.layers[-1].mean(self.seen[-1])
+        return pool(self.earlier_mean, own, self.stack.shares[-1])
+
+    def mixture(self, depth: int = -1) -> Mixture:
+        stack = self.stack
+        own = stack.layers[depth].mixture(self.seen[depth]).stretched(stack.stretches[depth])
+        share = stack.shares[depth]
+        return own.pooled(self.mixture(depth - 1), share) if share < 1 else own
+
+    def mean_draws(self) -> np.ndarray:
+        """Layer 0's uncertainty is added to each later layer's own."""
+        (first, *later), family = self.stack.layers, self.stack.family
+        draws = first.mean_draws(self.seen[0].ungrouped() if later else self.seen[0])
+        doubt = family.link(draws) - family.link(draws.mean(axis=0)) if later else 0
+        for layer, rows, share in zip(later, self.seen[1:], self.stack.shares[1:], strict=True):
+            own = family.inverse_link(family.link(layer.mean_draws(rows)) + doubt)
+            draws = pool(draws, own, share)
+        return draws
