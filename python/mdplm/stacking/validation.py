@@ -18,8 +18,9 @@ from mdplm.stacking.scores import combined_mse, errors_of
 # A layer must lower a validation loss by one standard error, by this share, and by this many
 # rows' worth, which is about what a useless parameter can gain by chance. A noise scale has more.
 _LEAST_SHARE, _LEAST_ROWS, _LEAST_FOR_SCALE = 0.005, 4.0, 10.0
-# One unit of log score is worth this much of the logarithm of the squared error.
-_LOG_SCORE_WORTH = 0.2
+# The weight of a Gaussian layer's log score beside the logarithm of its squared error. It is low
+# because sharp modes can move the score by far more than any error of the mean.
+_LOG_SCORE_WEIGHT = 0.2
 
 
 @dataclass
@@ -47,15 +48,13 @@ class Fold:
         return Fold(self.climb.pooled(earlier.climb, share), -scores, self.coverage)
 
     @property
-    def losses(self) -> np.ndarray:
-        """Each validation row's squared error, or for another family its negative log score."""
-        if not isinstance(self.climb.family, Gaussian):
-            return self.log_losses
+    def squared_errors(self) -> np.ndarray:
         validation = self.climb.parts[1]
-        return (validation.given.y - validation.mean[:, 0]) ** 2
+        errors = self.climb.family.residuals(validation.given, validation.mean)
+        return np.sum(errors.reshape(len(errors), -1) ** 2, axis=1)
 
     def overfit_losses(self, pull: Pull, rate: float) -> np.ndarray:
-        """A quick stand-in for the next layer's losses: those of its overfit model."""
+        """The overfit model's squared errors, or for another family its negative log scores."""
         family, validation = self.climb.family, self.climb.parts[1]
         eta, rows = overfit_predictor(family, validation, pull, rate), validation.given
         if isinstance(family, Gaussian):
@@ -104,10 +103,9 @@ class Judge:
 
     def cost(self, folds: list[Fold]) -> float:
         """What a layer's noise rate and share are chosen to lower."""
-        losses, log_losses = map(self.mean, _losses(folds))
-        if not self.is_gaussian:
-            return log_losses
-        return float(np.log(max(losses, 1e-300)) + _LOG_SCORE_WORTH * log_losses)
+        squared_error, log_loss = map(self.mean, _losses(folds))
+        weight = _LOG_SCORE_WEIGHT if self.is_gaussian else 1
+        return float(np.log(max(squared_error, 1e-300)) + weight * log_loss)
 
     def is_better(self, candidate: list[Fold], current: list[Fold], adds_scale: bool) -> bool:
         """A layer that ``adds_scale`` to the noise can earn its place by log score, if its squared
@@ -115,7 +113,7 @@ class Judge:
         """
         (new, new_logs), (old, old_logs) = _losses(candidate), _losses(current)
         if not self.is_gaussian:
-            return self.gains(new, old, are_squares=False)
+            return self.gains(new_logs, old_logs, are_squares=False)
         is_sharper = self.gains(new_logs, old_logs, are_squares=False, least=_LEAST_FOR_SCALE)
         if adds_scale and is_sharper and not self.gains(old, new, are_squares=True):
             return True
@@ -125,6 +123,6 @@ class Judge:
 
 def _losses(folds: list[Fold]) -> tuple[np.ndarray, np.ndarray]:
     return (
-        np.concatenate([fold.losses for fold in folds]),
+        np.concatenate([fold.squared_errors for fold in folds]),
         np.concatenate([fold.log_losses for fold in folds]),
     )
