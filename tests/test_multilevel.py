@@ -217,3 +217,13 @@ def test_a_small_noise_scale_makes_no_spike_on_a_repeated_response():
     seen = stack.last_rows(rows)
     assert seen.noise_scale.min() < 0.5
     assert stack.layers[1].mixture(seen).logpdf(y).max() <= 1e-9
+
+
+def test_beyond_the_data_a_layer_drops_a_runaway_line_and_widens():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (300, 1))
+    result = fit(mdplm.MDPLM(rng.normal(np.sin(2 * x[:, 0]), 0.1), x, layers=1, noise_rates=[0.1]))
+    places = np.array([[1.0], [3.5]])
+    plain, final = (result.predict_distribution(places, layer=k) for k in (0, 1))
+    assert abs(final.mean()[1]) < 2 < abs(plain.mean()[1])
+    assert final.std()[1] > 3 * final.std()[0]

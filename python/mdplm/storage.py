@@ -36,7 +36,7 @@ from mdplm.stacking.centred import CentredClusters
 from mdplm.stacking.extensions import DefaultExtension, GroupedExtension, PublishedExtension
 from mdplm.stacking.noise import NoiseScale
 from mdplm.stacking.patches import Cut, Patch, Profile
-from mdplm.stacking.ridge import RidgeClusters
+from mdplm.stacking.ridge import Line, RidgeClusters
 from mdplm.stacking.search import Findings
 from mdplm.stacking.smoother import Smoother
 from mdplm.stacking.stack import Stack
@@ -49,7 +49,7 @@ RECORDS: dict[str, type] = {
     for record in (
         *(Fit, Schema, Covariates, Part, Expression, Column, Variable, Training, Rows, Schedule),
         *(Stack, Findings, DefaultExtension, GroupedExtension, PublishedExtension),
-        *(CentredClusters, RidgeClusters, NoiseScale, Smoother, Profile, Cut, Patch),
+        *(CentredClusters, RidgeClusters, Line, NoiseScale, Smoother, Profile, Cut, Patch),
         *(Layer, Layout, Outcome, Draws, Scale, Continuous, Categorical, Count, Circular),
         *(Prior, NormalPrior, VariancePrior, *FAMILIES.values()),
     )

@@ -34,13 +34,15 @@ def calibration_splits(layer: Layer, rows: Rows, rng: np.random.Generator) -> li
 
 def coverage(layer: Layer, validation: Rows) -> np.ndarray:
     """Whether each of some rows lies in its interval, at each of STRETCHES."""
+    from scipy.interpolate import PchipInterpolator
+
     rows = validation.ungrouped().thinned(_MOST_ROWS_A_FOLD)
     mixture = layer.mixture(rows)
-    # A row's normal score is nearly linear in the reciprocal stretch, so a few stretches suffice.
-    knots = STRETCHES[::-4]
+    # A row's normal score is smooth in the stretch, so a few stretches suffice.
+    knots = STRETCHES[::4]
     tails = np.clip([mixture.stretched(s).cdf(rows.y) for s in knots], 1e-15, 1 - 1e-15)
-    between = [np.interp(1 / STRETCHES, 1 / knots, unit) for unit in np.eye(len(knots))]
-    return np.abs(np.transpose(between) @ special.ndtri(tails)) <= special.ndtri((1 + _LEVEL) / 2)
+    scores = PchipInterpolator(np.log(knots), special.ndtri(tails))(np.log(STRETCHES))
+    return np.abs(scores) <= special.ndtri((1 + _LEVEL) / 2)
 
 
 def least_stretch(coverages: list[np.ndarray]) -> float:

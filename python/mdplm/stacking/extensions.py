@@ -130,8 +130,12 @@ class DefaultExtension:
         return replace(given, x=np.hstack([given.x, added]), offset=offset, noise_scale=scales)
 
     def recipe(self, first: Recipe) -> Recipe:
-        columns = [replace(column, locates=False) for column in first.columns]
-        columns += _added_columns(len(self.direction.limit), False)
+        screened = {feature.source for feature in self.direction.features}
+        columns = [
+            replace(column, locates=False, regresses=column.regresses and source in screened)
+            for source, column in enumerate(first.columns)
+        ]
+        columns += _added_columns(len(self.direction.line.low), False)
         limit = min(first.prior.concentration_limit, _LATER_CONCENTRATION)
         prior = replace(first.prior, concentration_limit=limit)
         return replace(first, columns=columns, prior=prior, has_intercept=True, screens=False)

@@ -36,7 +36,10 @@ def _slopes(signs: np.ndarray, squares: np.ndarray) -> np.ndarray:
 
 @dataclass
 class NoiseScale:
-    """The signs are held to their training range, ``low`` to ``high``."""
+    """The slopes hold within the signs' training range, ``low`` to ``high``.
+
+    Further from the data than any training row, the scale grows as the smoother's own doubt does.
+    """
 
     smoother: Smoother
     low: np.ndarray
@@ -71,4 +74,5 @@ class NoiseScale:
 
     def _from_signs(self, signs: np.ndarray) -> np.ndarray:
         logs = np.sum((np.clip(signs, self.low, self.high) - self.centre) * self.slopes, axis=1)
+        logs += np.maximum(signs[:, 1] - self.high[1], 0)
         return np.exp(np.clip(logs, -_MOST_LOG, _MOST_LOG))

@@ -12,6 +12,7 @@ import numpy as np
 
 from mdplm.families import Family, VonMises
 from mdplm.inputs.rows import Rows
+from mdplm.inputs.scales import LINEAR_MARGIN
 from mdplm.layer.features import Categorical, Feature
 from mdplm.layer.fitted import Layer
 from mdplm.running import Monitor
@@ -52,19 +53,31 @@ def _plain(family: Family, rows: Rows, mean: np.ndarray) -> np.ndarray:
     return plain * (not isinstance(family, VonMises))
 
 
-def _departure(line: np.ndarray, design: np.ndarray, plain: np.ndarray) -> np.ndarray:
-    return plain - np.einsum("ij,jk->ik", design, line)
+@dataclass
+class Line:
+    """A straight line, held within the limits of a layer's own lines."""
+
+    coefficients: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def fit(cls, design: np.ndarray, values: np.ndarray, weights: np.ndarray) -> "Line":
+        weighted, penalty = design.T * weights, np.diag(np.arange(design.shape[1]) > 0)
+        coefficients = np.linalg.solve(weighted @ design + penalty, weighted @ values)
+        margin = LINEAR_MARGIN * np.ptp(values, axis=0)
+        return cls(coefficients, values.min(axis=0) - margin, values.max(axis=0) + margin)
+
+    def at(self, design: np.ndarray) -> np.ndarray:
+        return np.clip(np.einsum("ij,jk->ik", design, self.coefficients), self.low, self.high)
 
 
 @dataclass
 class RidgeClusters:
-    """d is held within ``limit``, since the straight line would run on for ever."""
-
     features: list[Feature]
-    line: np.ndarray
+    line: Line
     released: float  # the share of the departure from that line which is refitted
     smoother: Smoother
-    limit: np.ndarray
 
     @classmethod
     def fit(
@@ -90,21 +103,18 @@ class RidgeClusters:
         residuals = residuals * weights / shared[:, None]
         shared = np.clip(shared / shared.mean(), 1e-6, 1e3)
 
-        penalty = np.diag(np.arange(design.shape[1]) > 0)
-        line = np.linalg.solve((design.T * shared) @ design + penalty, (design.T * shared) @ plain)
+        line = Line.fit(design, plain, shared)
         share = _RELEASED if rows.group is None else 0.0
-        released = share * _departure(line, design, plain)
+        released = share * (plain - line.at(design))
         data = points, residuals + released, shared
         if not isinstance(profile, Profile):
             profile = best_profile(*data, profile, monitor)
         smoother, left_out = Smoother.fit(*data, profile, monitor)
-        d = left_out.values - released
-        direction = cls(features, line, share, smoother, 2 * np.abs(d).max(axis=0))
-        return direction, Pull(d, points, left_out.isolation)
+        pull = Pull(left_out.values - released, points, left_out.isolation)
+        return cls(features, line, share, smoother), pull
 
     def at(self, family: Family, rows: Rows, mean: np.ndarray) -> Pull:
         design, points = _locate(self.features, rows)
-        released = self.released * _departure(self.line, design, _plain(family, rows, mean))
+        released = self.released * (_plain(family, rows, mean) - self.line.at(design))
         smoothed = self.smoother.at(points)
-        d = np.clip(smoothed.values - released, -self.limit, self.limit)
-        return Pull(d, points, smoothed.isolation)
+        return Pull(smoothed.values - released, points, smoothed.isolation)
