@@ -10,7 +10,9 @@ from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import mdplm
 from mdplm import datasets
+from mdplm.inputs.rows import spaced
 from mdplm.stacking import search
+from mdplm.stacking.calibration import STRETCHES, least_stretch
 from mdplm.stacking.extensions import Reached
 from mdplm.stacking.folds import published_splits, stratified_splits
 from mdplm.stacking.scores import combined_mse, error_measures
@@ -197,7 +199,7 @@ def test_a_prediction_pools_the_layers_by_their_shares(family, monkeypatch):
     stack, rows = result._fit.stack, result._fit.training.rows
     means, densities = [], []
     for layer, seen, stretch in zip(
-        stack.layers, stack.passage(rows).seen, stack.stretches, strict=True
+        map(stack.predicting, range(3)), stack.passage(rows).seen, stack.stretches, strict=True
     ):
         means.append(layer.mean(seen)[:, 0])
         densities.append(np.exp(layer.mixture(seen).stretched(stretch).logpdf(rows.y)))
@@ -221,9 +223,35 @@ def test_a_small_noise_scale_makes_no_spike_on_a_repeated_response():
 
 def test_beyond_the_data_a_layer_drops_a_runaway_line_and_widens():
     rng = np.random.default_rng(0)
-    x = rng.uniform(-2, 2, (300, 1))
-    result = fit(mdplm.MDPLM(rng.normal(np.sin(2 * x[:, 0]), 0.1), x, layers=1, noise_rates=[0.1]))
-    places = np.array([[1.0], [3.5]])
+    x = rng.uniform(-2, 2, (500, 2))
+    y = rng.normal(np.sin(2 * x[:, 0]) + x[:, 1], 0.1)
+    result = fit(mdplm.MDPLM(y, x, layers=1, noise_rates=[0.1]))
+    places = np.array([[1.0, 0], [4, 0]])
     plain, final = (result.predict_distribution(places, layer=k) for k in (0, 1))
     assert abs(final.mean()[1]) < 2 < abs(plain.mean()[1])
     assert final.std()[1] > 3 * final.std()[0]
+
+
+def test_a_thinned_layer_predicts_the_average_of_the_draws_it_keeps():
+    result = quick("y ~ .", curved())
+    layer, rows = result._fit.layer, result._fit.training.rows
+    kept = spaced(layer.draws.count, layer.thinned.draws.count)
+    assert len(kept) < layer.draws.count
+    np.testing.assert_allclose(layer.thinned.mean(rows), layer.mean_draws(rows)[kept].mean(axis=0))
+
+
+@pytest.mark.parametrize(
+    ("n", "sd", "is_left_out", "expected"),
+    [
+        (100, 0.85, False, 0.85),
+        (100, 0.85, True, 1),
+        (2000, 0.85, True, 0.85),
+        (100, 1.3, True, 1.3),
+    ],
+)
+def test_the_stretch_finds_the_true_noise_unless_too_few_rows_ask_for_less(
+    n, sd, is_left_out, expected
+):
+    errors = np.abs(stats.norm.ppf((np.arange(n) + 0.5) / n, scale=sd))
+    covered = errors <= STRETCHES[:, None] * stats.norm.ppf(0.95)
+    assert least_stretch([covered], is_left_out) == pytest.approx(expected, rel=0.05)

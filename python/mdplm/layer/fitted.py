@@ -1,6 +1,6 @@
 """A fitted layer, and what it predicts for some rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,8 @@ from mdplm.layer.outcome import Outcome
 from mdplm.layer.sampling import Draws, Problem, Schedule, gather, sample
 from mdplm.running import Runner
 
+_THINNED_DRAWS = 32
+
 
 @dataclass
 class Layer:
@@ -28,6 +30,11 @@ class Layer:
     def outcome(self) -> Outcome:
         assert self.layout.outcome is not None
         return self.layout.outcome
+
+    @cached_property
+    def thinned(self) -> "Layer":
+        """A quicker copy, for rows without groups."""
+        return replace(self, draws=self.draws.thinned(_THINNED_DRAWS))
 
     def units_of(self, group: np.ndarray) -> np.ndarray:
         """Each row's column in the labels, or -1 for a new group."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from mdplm._native import core
 from mdplm.errors import whole_number
+from mdplm.inputs.rows import spaced
 from mdplm.prior import Prior, as_setting
 from mdplm.running import Monitor, Runner
 
@@ -65,6 +66,25 @@ class Draws:
     @property
     def count(self) -> int:
         return int(self.n_clusters.size)
+
+    def thinned(self, most: int) -> "Draws":
+        """Evenly spread draws, as one chain without labels."""
+        kept = spaced(self.count, most)
+        sizes = np.diff(self.starts)
+        is_kept = np.repeat(np.isin(np.arange(self.count), kept), sizes)
+        traces = (self.n_clusters, self.concentration, self.log_likelihood)
+        n_clusters, concentration, log_likelihood = (x.reshape(1, -1)[:, kept] for x in traces)
+        return Draws(
+            self.parameters[is_kept],
+            self.weights[is_kept],
+            np.r_[0, sizes[kept].cumsum()],
+            n_clusters,
+            concentration,
+            log_likelihood,
+            self.labels[:0],
+            self.labelled[:0],
+            self.block_starts,
+        )
 
 
 @dataclass

@@ -8,7 +8,7 @@ from mdplm.layer.fitted import Layer
 from mdplm.stacking.folds import Split, stratified_splits
 
 STRETCHES = 2 ** (np.arange(-12, 17) / 8)
-_LEVEL, _LARGEST_MISS = 0.9, 0.015
+_LEVEL, _LARGEST_MISS, _SPARE_ROWS = 0.9, 0.015, 6
 _MOST_ROWS_A_FOLD = 1000
 _MANY_CLUSTERS, _SEVERAL_CLUSTERS, _FEW_ROWS_EACH = 10, 5, 25
 _FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 60, 300, 20_000
@@ -45,10 +45,15 @@ def coverage(layer: Layer, validation: Rows) -> np.ndarray:
     return np.abs(scores) <= special.ndtri((1 + _LEVEL) / 2)
 
 
-def least_stretch(coverages: list[np.ndarray]) -> float:
-    """The least change that brings coverage near its level: within a standard error, at most."""
+def least_stretch(coverages: list[np.ndarray], is_left_out: bool) -> float:
+    """The least change that brings coverage near its level: within a standard error, at most.
+
+    A layer fitted to left-out errors has no reason to be too wide, so a few rows cannot narrow it.
+    """
     covered = np.hstack(coverages)
-    miss = np.abs(covered.mean(axis=1) - _LEVEL)
+    excess = covered.mean(axis=1) - _LEVEL
     error = np.sqrt(_LEVEL * (1 - _LEVEL) / covered.shape[1])
-    allowed = miss <= max(miss.min(), min(error, _LARGEST_MISS))
+    allowed = np.abs(excess) <= max(np.abs(excess).min(), min(error, _LARGEST_MISS))
+    if is_left_out:
+        allowed |= (excess > 0) & (excess * covered.shape[1] <= _SPARE_ROWS)
     return float(min(STRETCHES[allowed], key=lambda stretch: abs(np.log(stretch))))

@@ -121,7 +121,8 @@ class Search:
         self.findings.path.append(settings | average_errors(candidate.folds) | {"kept": is_kept})
         if is_kept:
             covered = [fold.coverage for fold in candidate.folds if fold.coverage is not None]
-            self.findings.stretches.append(least_stretch(covered) if covered else 1.0)
+            is_left_out = self._pools and bool(self.findings.stretches)
+            self.findings.stretches.append(least_stretch(covered, is_left_out) if covered else 1.0)
             self.findings.shares.append(candidate.share)
 
     def _note_trial(self, rate: float, score: float) -> None:

@@ -10,7 +10,7 @@ from mdplm.families import Family
 from mdplm.inputs.rows import Rows
 from mdplm.layer.fitted import Layer
 from mdplm.layer.mixture import Mixture
-from mdplm.stacking.extensions import Extension, Reached
+from mdplm.stacking.extensions import DefaultExtension, Extension, Reached
 
 
 def pool(earlier: np.ndarray, own: np.ndarray, share: float) -> np.ndarray:
@@ -40,6 +40,16 @@ class Stack:
             self.layers[:end], self.extensions[:layer], self.stretches[:end], self.shares[:end]
         )
 
+    def predicting(self, depth: int) -> Layer:
+        """The layer, with the draws that its mean and distribution use.
+
+        Clusters on x_e alone overlap, so every one adds a term to every row, and few draws suffice.
+        """
+        layer = self.layers[depth]
+        return (
+            layer.thinned if depth and isinstance(self.extensions[0], DefaultExtension) else layer
+        )
+
     def routes(self, rows: Rows) -> list[tuple["Stack", np.ndarray]]:
         """Stacks, with the positions of the rows that each predicts.
 
@@ -62,8 +72,9 @@ class Stack:
     def passage(self, rows: Rows) -> "Passage":
         seen, mean = [rows], np.zeros(0)
         extension: Any
-        for layer, extension, share in zip(self.layers, self.extensions, self.shares, strict=False):
-            mean = pool(mean, layer.mean(seen[-1].ungrouped()), share)
+        for depth, extension in enumerate(self.extensions):
+            layer = self.predicting(depth)
+            mean = pool(mean, layer.mean(seen[-1].ungrouped()), self.shares[depth])
             reached = Reached(rows, seen[-1], mean)
             seen.append(extension.apply(self.family, reached, extension.values(layer, reached)))
         return Passage(self, seen, mean)
@@ -95,14 +106,16 @@ class Passage:
     earlier_mean: np.ndarray
 
     def mean(self) -> np.ndarray:
-        own = self.stack.layers[-1].mean(self.seen[-1])
+        own = self.stack.predicting(len(self.seen) - 1).mean(self.seen[-1])
         return pool(self.earlier_mean, own, self.stack.shares[-1])
 
-    def mixture(self, depth: int = -1) -> Mixture:
-        stack = self.stack
-        own = stack.layers[depth].mixture(self.seen[depth]).stretched(stack.stretches[depth])
-        share = stack.shares[depth]
-        return own.pooled(self.mixture(depth - 1), share) if share < 1 else own
+    def mixture(self) -> Mixture:
+        return self._mixture_through(len(self.seen) - 1)
+
+    def _mixture_through(self, depth: int) -> Mixture:
+        stack, share = self.stack, self.stack.shares[depth]
+        own = stack.predicting(depth).mixture(self.seen[depth]).stretched(stack.stretches[depth])
+        return own.pooled(self._mixture_through(depth - 1), share) if share < 1 else own
 
     def mean_draws(self) -> np.ndarray:
         """Layer 0's uncertainty is added to each later layer's own."""
