@@ -13,7 +13,7 @@ from mdplm import datasets
 from mdplm.inputs.rows import spaced
 from mdplm.stacking import search
 from mdplm.stacking.calibration import STRETCHES, least_stretch
-from mdplm.stacking.extensions import Reached
+from mdplm.stacking.extensions import Reached, Step
 from mdplm.stacking.folds import published_splits, stratified_splits
 from mdplm.stacking.scores import combined_mse, error_measures
 from mdplm.stacking.validation import Fold
@@ -106,7 +106,7 @@ def test_the_grid_of_rates_runs_from_nearly_linear_to_saturated():
     reached, extension = Reached(rows, rows, stack.layers[0].mean(rows)), stack.extensions[0]
     d = extension.values(stack.layers[0], reached)
     low, high = (
-        replace(extension, noise_rate=rate).apply(stack.family, reached, d).x[:, -1]
+        replace(extension, step=Step(rate)).apply(stack.family, reached, d).x[:, -1]
         for rate in (0.01, 0.1)
     )
     assert np.corrcoef(d[:, 0], low)[0, 1] > 0.95 > np.corrcoef(low, high)[0, 1]
@@ -151,7 +151,8 @@ def test_no_validation_response_reaches_a_folds_model(procedure, monkeypatch):
         return score(lambda: climb)
 
     monkeypatch.setattr(Fold, "score", record)
-    # The shares are chosen on the validation rows, as the noise rates are.
+    # Validation rows do choose the step and the share, so there is one of each to choose from.
+    monkeypatch.setattr(search, "_FEW_ROWS", 0)
     monkeypatch.setattr(search, "_SHARES", (0.75,))
     table, split = curved(), [(np.arange(150), np.arange(150, 200))]
     for y in (table.y, table.y.mask(table.index >= 150, -3 * table.y)):

@@ -310,12 +310,12 @@ class MDPLM(_Regression[MDPLMResults]):
             self._recipe, rows, splits, plan, fit.schedule, child_seed(seed, 2), runner
         ).run()
         fit.stack.stretches, fit.stack.shares = fit.findings.stretches, fit.findings.shares
-        climb = Climb.from_layer(self._recipe, first, [rows] * bool(fit.findings.rates), runner)
-        for depth, rate in enumerate(fit.findings.rates, start=1):
+        climb = Climb.from_layer(self._recipe, first, [rows] * bool(fit.findings.steps), runner)
+        for depth, step in enumerate(fit.findings.steps, start=1):
             with runner.monitor.stage(f"sampling layer {depth}", fit.schedule.sweeps):
                 overfit = climb.overfit(plan.is_published, runner.monitor)
                 climb = climb.next_layer(
-                    overfit, rate, fit.schedule, child_seed(seed, 3, depth), runner
+                    overfit, step, fit.schedule, child_seed(seed, 3, depth), runner
                 ).pooled(climb, fit.stack.shares[depth])
             assert climb.extension is not None
             fit.stack.extensions.append(climb.extension)

@@ -33,7 +33,7 @@ from mdplm.results.density import DPMixtureResults
 from mdplm.results.multilevel import MDPLMResults
 from mdplm.results.regression import RegressionResults
 from mdplm.stacking.centred import CentredClusters
-from mdplm.stacking.extensions import DefaultExtension, GroupedExtension, PublishedExtension
+from mdplm.stacking.extensions import DefaultExtension, GroupedExtension, PublishedExtension, Step
 from mdplm.stacking.noise import NoiseScale
 from mdplm.stacking.patches import Cut, Patch, Profile
 from mdplm.stacking.ridge import Line, RidgeClusters
@@ -48,7 +48,7 @@ RECORDS: dict[str, type] = {
     record.__name__: record
     for record in (
         *(Fit, Schema, Covariates, Part, Expression, Column, Variable, Training, Rows, Schedule),
-        *(Stack, Findings, DefaultExtension, GroupedExtension, PublishedExtension),
+        *(Stack, Findings, Step, DefaultExtension, GroupedExtension, PublishedExtension),
         *(CentredClusters, RidgeClusters, Line, NoiseScale, Smoother, Profile, Cut, Patch),
         *(Layer, Layout, Outcome, Draws, Scale, Continuous, Categorical, Count, Circular),
         *(Prior, NormalPrior, VariancePrior, *FAMILIES.values()),

@@ -31,7 +31,7 @@ class MDPLMResults(RegressionResults):
     @property
     def noise_rates(self) -> list[float]:
         """The chosen rate for each layer above 0."""
-        return [extension.noise_rate for extension in self._fit.stack.extensions]
+        return [extension.step.noise_rate for extension in self._fit.stack.extensions]
 
     @property
     def path(self) -> pd.DataFrame:

@@ -19,6 +19,7 @@ from mdplm.stacking.extensions import (
     GroupedExtension,
     PublishedExtension,
     Reached,
+    Step,
 )
 from mdplm.stacking.patches import PATCH_ROWS, Profile
 from mdplm.stacking.ridge import RidgeClusters
@@ -37,7 +38,7 @@ def _reach(layer: Layer, given: Rows, seen: Rows, runner: Runner) -> Reached:
 
 @dataclass
 class Overfit:
-    """An extension that still lacks its noise rate, and its values on each part of the rows."""
+    """An extension that still lacks its step, and its values on each part of the rows."""
 
     extension: Extension
     values: list[Any]
@@ -118,14 +119,14 @@ class Climb:
     def next_layer(
         self,
         overfit: Overfit,
-        rate: float,
+        step: Step,
         schedule: Schedule,
         seed: np.random.SeedSequence,
         runner: Runner,
     ) -> "Climb":
         """Its means are the new layer's own, until they are pooled."""
         (training, values), *others = zip(self.parts, overfit.values, strict=True)
-        extension, rows = replace(overfit.extension, noise_rate=rate).fit(
+        extension, rows = replace(overfit.extension, step=step).fit(
             self.family, training, values, runner.monitor
         )
         seen = [rows, *(extension.apply(self.family, *other) for other in others)]

@@ -22,6 +22,18 @@ _ARCTANGENT_OFFSET = 2.0  # Lee's c1
 _LATER_CONCENTRATION = 3.0
 
 
+@dataclass(frozen=True)
+class Step:
+    """What the search chooses about an extension.
+
+    A layer that ``sharpens`` lets the covariates locate its clusters too, as layer 0 does. It can
+    then restore an edge that the layers before it have blurred.
+    """
+
+    noise_rate: float = FULL_RATE
+    sharpens: bool = False
+
+
 @dataclass
 class Reached:
     """Some rows at one layer: as given, as that layer sees them, and the population mean so far."""
@@ -36,13 +48,13 @@ def double_arctangent(d: np.ndarray) -> np.ndarray:
     return (np.arctan(d - _ARCTANGENT_OFFSET) + np.arctan(d + _ARCTANGENT_OFFSET)) / np.pi
 
 
-def _step(noise_rate: float, pull: Pull) -> np.ndarray:
+def _shift(noise_rate: float, pull: Pull) -> np.ndarray:
     return min(noise_rate / FULL_RATE, 1) * pull.d
 
 
 def overfit_predictor(family: Family, reached: Reached, pull: Pull, rate: float) -> np.ndarray:
     """The default overfit model's linear predictor."""
-    return family.link(reached.mean) + _step(rate, pull)
+    return family.link(reached.mean) + _shift(rate, pull)
 
 
 def _added_columns(count: int, regresses: bool) -> list[Column]:
@@ -59,7 +71,7 @@ class PublishedExtension:
 
     direction: CentredClusters
     spread: np.ndarray
-    noise_rate: float = FULL_RATE
+    step: Step = Step()
 
     def values(self, layer: Layer, reached: Reached) -> np.ndarray:
         return self.direction.at(layer, reached.seen)
@@ -68,7 +80,7 @@ class PublishedExtension:
         return self, self.apply(family, reached, d)
 
     def apply(self, family: Family, reached: Reached, d: np.ndarray) -> Rows:
-        added = double_arctangent(d / self.spread * (self.noise_rate / REFERENCE_RATE))
+        added = double_arctangent(d / self.spread * (self.step.noise_rate / REFERENCE_RATE))
         return replace(reached.given, x=np.hstack([reached.given.x, added]), offset=reached.mean)
 
     def recipe(self, first: Recipe) -> Recipe:
@@ -82,7 +94,7 @@ class GroupedExtension:
     """
 
     direction: RidgeClusters
-    noise_rate: float = FULL_RATE
+    step: Step = Step()
 
     def values(self, layer: Layer, reached: Reached) -> Pull:
         return self.direction.at(layer.outcome.family, reached.given, reached.mean)
@@ -91,7 +103,9 @@ class GroupedExtension:
         return self, self.apply(family, reached, pull)
 
     def apply(self, family: Family, reached: Reached, pull: Pull) -> Rows:
-        return replace(reached.given, offset=reached.seen.offset + _step(self.noise_rate, pull))
+        return replace(
+            reached.given, offset=reached.seen.offset + _shift(self.step.noise_rate, pull)
+        )
 
     def recipe(self, first: Recipe) -> Recipe:
         return replace(first, has_intercept=True)
@@ -107,7 +121,7 @@ class DefaultExtension:
     """
 
     direction: RidgeClusters
-    noise_rate: float = FULL_RATE
+    step: Step = Step()
     noise_scale: NoiseScale | None = None
 
     def values(self, layer: Layer, reached: Reached) -> Pull:
@@ -124,21 +138,28 @@ class DefaultExtension:
         return replace(self, noise_scale=model), replace(rows, noise_scale=scales)
 
     def apply(self, family: Family, reached: Reached, pull: Pull) -> Rows:
-        offset, given = overfit_predictor(family, reached, pull, self.noise_rate), reached.given
+        offset, given = (
+            overfit_predictor(family, reached, pull, self.step.noise_rate),
+            reached.given,
+        )
         added = offset - given.offset
         scales = self.noise_scale.at(pull, added) if self.noise_scale else None
         return replace(given, x=np.hstack([given.x, added]), offset=offset, noise_scale=scales)
 
     def recipe(self, first: Recipe) -> Recipe:
+        added = _added_columns(len(self.direction.line.low), False)
+        if self.step.sharpens:
+            return replace(first, columns=first.columns + added, has_intercept=True)
         screened = {feature.source for feature in self.direction.features}
         columns = [
             replace(column, locates=False, regresses=column.regresses and source in screened)
             for source, column in enumerate(first.columns)
         ]
-        columns += _added_columns(len(self.direction.line.low), False)
         limit = min(first.prior.concentration_limit, _LATER_CONCENTRATION)
         prior = replace(first.prior, concentration_limit=limit)
-        return replace(first, columns=columns, prior=prior, has_intercept=True, screens=False)
+        return replace(
+            first, columns=columns + added, prior=prior, has_intercept=True, screens=False
+        )
 
 
 Extension = PublishedExtension | GroupedExtension | DefaultExtension

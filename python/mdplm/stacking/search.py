@@ -14,6 +14,7 @@ from mdplm.layer.sampling import Schedule, child_seed
 from mdplm.running import Runner
 from mdplm.stacking.calibration import least_stretch
 from mdplm.stacking.climb import Climb, Overfit
+from mdplm.stacking.extensions import Step
 from mdplm.stacking.folds import Split
 from mdplm.stacking.validation import Fold, Judge, average_errors
 
@@ -34,7 +35,7 @@ class Plan:
 class Findings:
     """``path`` has a record for each layer fitted, and ``trials`` for each rate tried."""
 
-    rates: list[float] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
     stretches: list[float] = field(default_factory=list)
     shares: list[float] = field(default_factory=list)
     path: list[dict[str, Any]] = field(default_factory=list)
@@ -45,7 +46,7 @@ class Findings:
 
 @dataclass
 class Candidate:
-    rate: float
+    step: Step
     share: float
     folds: list[Fold]
 
@@ -96,9 +97,9 @@ class Search:
             )
             for number, split in enumerate(self.splits)
         ]
-        current = Candidate(np.nan, 1.0, self._fit("validating layer 0", starts))
+        current = Candidate(Step(np.nan), 1.0, self._fit("validating layer 0", starts))
         self._record(current, is_kept=True)
-        while len(self.findings.rates) < (
+        while len(self.findings.steps) < (
             self.plan.max_layers if self.plan.layers is None else self.plan.layers
         ):
             candidate = self._best_next_layer(current.folds)
@@ -108,7 +109,7 @@ class Search:
             self._record(candidate, is_kept)
             if not is_kept:
                 break
-            self.findings.rates.append(candidate.rate)
+            self.findings.steps.append(candidate.step)
             current = candidate
         return self.findings
 
@@ -117,7 +118,7 @@ class Search:
             return self.runner.map(partial(Fold.score, fit) for fit in fits)
 
     def _record(self, candidate: Candidate, is_kept: bool) -> None:
-        settings = {"noise_rate": candidate.rate, "share": candidate.share}
+        settings = {"noise_rate": candidate.step.noise_rate, "share": candidate.share}
         self.findings.path.append(settings | average_errors(candidate.folds) | {"kept": is_kept})
         if is_kept:
             covered = [fold.coverage for fold in candidate.folds if fold.coverage is not None]
@@ -138,10 +139,12 @@ class Search:
     @property
     def _adds_scale(self) -> bool:
         """Whether the next layer is the first with a noise scale."""
-        return self.is_gaussian and self._pools and not self.findings.rates
+        return self.is_gaussian and self._pools and not self.findings.steps
 
-    def _promising_rates(self, folds: list[Fold], overfits: list[Overfit]) -> list[float]:
-        """The rates worth a layer's fit, judged by their overfit models alone."""
+    def _promising_steps(self, folds: list[Fold], overfits: list[Overfit]) -> list[Step]:
+        """The steps worth a layer's fit, judged by default by their overfit models alone."""
+        if self.plan.is_published:
+            return [Step(rate) for rate in self.plan.rates]
         rates, pairs = self.plan.rates, list(zip(folds, overfits, strict=True))
         plain, *losses = (
             np.concatenate(
@@ -160,21 +163,22 @@ class Search:
             or self.judge.gains(losses[best], plain, self.is_gaussian)
         )
         is_cheap = len(self.rows) <= _FEW_ROWS
-        return sorted({*[rates[0]] * is_cheap, *[rates[best]] * is_promising})
+        return [Step(rates[0], sharpens=True)] * is_cheap + [Step(rates[best])] * is_promising
 
     def _best_next_layer(self, folds: list[Fold]) -> Candidate | None:
-        """None if no rate is worth fitting."""
+        """None if no step is worth fitting."""
         depth, plan, inline = len(self.findings.path), self.plan, self.runner.inline()
         overfits = self.runner.map(
             partial(fold.climb.overfit, plan.is_published, inline.monitor) for fold in folds
         )
         chosen: list[Candidate] = []
-        for rate in plan.rates if plan.is_published else self._promising_rates(folds, overfits):
+        for step in self._promising_steps(folds, overfits):
+            rate = step.noise_rate
             fits = [
                 partial(
                     fold.climb.next_layer,
                     overfit,
-                    rate,
+                    step,
                     self.schedule,
                     child_seed(self.seed, depth, number),
                     inline,
@@ -184,7 +188,7 @@ class Search:
             fitted = self._fit(f"validating layer {depth}, noise rate {rate:g}", fits)
             for share in _SHARES if self._pools else _SHARES[:1]:
                 pooled = [new.pooled(old, share) for new, old in zip(fitted, folds, strict=True)]
-                chosen.append(Candidate(rate, share, pooled))
+                chosen.append(Candidate(step, share, pooled))
             if plan.is_published:
                 self._note_trial(rate, self._cost(chosen[-1]))
             chosen = [min(chosen, key=self._cost)]

@@ -45,10 +45,9 @@ class Stack:
 
         Clusters on x_e alone overlap, so every one adds a term to every row, and few draws suffice.
         """
-        layer = self.layers[depth]
-        return (
-            layer.thinned if depth and isinstance(self.extensions[0], DefaultExtension) else layer
-        )
+        extension, layer = self.extensions[depth - 1] if depth else None, self.layers[depth]
+        overlaps = isinstance(extension, DefaultExtension) and not extension.step.sharpens
+        return layer.thinned if overlaps else layer
 
     def routes(self, rows: Rows) -> list[tuple["Stack", np.ndarray]]:
         """Stacks, with the positions of the rows that each predicts.
