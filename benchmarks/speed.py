@@ -140,7 +140,7 @@ def jobs(inputs: Inputs) -> pd.DataFrame:
 
 
 _LARGE_FIT = """
-import resource, runpy, sys, time, mdplm
+import re, runpy, sys, time, mdplm
 workload, model, n, d = sys.argv[1:]
 train, test, best = runpy.run_path(workload)["five_regimes"](int(n), int(d), 0)
 start = time.perf_counter()
@@ -151,7 +151,9 @@ start = time.perf_counter()
 fit.summary()
 summary = time.perf_counter() - start
 fit.predict(train)
-print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, error, summary)
+# Unlike getrusage, this does not inherit the peak of the parent process.
+peak = int(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1])
+print(seconds, peak / 2**20, error, summary)
 """
 
 

@@ -12,7 +12,7 @@ from mdplm.running import Monitor
 from mdplm.stacking.ridge import Pull
 from mdplm.stacking.smoother import Smoother, best_profile
 
-_PROFILE_ROWS = 250
+_PROFILE_ROWS, _PATCH_ROWS = 250, 600
 _TAIL_DEGREES, _PENALTY = 5.0, 10.0
 _MOST_LOG = 5.0
 
@@ -58,7 +58,8 @@ class NoiseScale:
         squares = (np.minimum(sizes, 1e6 * typical) / typical) ** 2
         logs = np.log(squares + 0.1)[:, None] / 2
         data = pull.points, logs - logs.mean(), np.ones(len(logs))
-        smoother, around = Smoother.fit(*data, best_profile(*data, _PROFILE_ROWS, monitor), monitor)
+        profile = best_profile(*data, _PROFILE_ROWS, monitor)
+        smoother, around = Smoother.fit(*data, profile, monitor, _PATCH_ROWS)
         signs = np.column_stack([prediction, pull.isolation, around.values])
         low, high = signs.min(axis=0), signs.max(axis=0)
         width = np.where(high > low, high - low, 1)

@@ -9,7 +9,6 @@ from mdplm._native import core
 from mdplm.running import Monitor
 
 PATCH_ROWS = 1500
-_OWN_ROWS = 1000
 
 
 @dataclass
@@ -66,9 +65,18 @@ def _cuts(profile: Profile, points: np.ndarray) -> Iterator[tuple[int, float]]:
 
 
 def fit_patches(
-    profile: Profile, points: np.ndarray, targets: np.ndarray, weights: np.ndarray, monitor: Monitor
+    profile: Profile,
+    points: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    monitor: Monitor,
+    size: int = PATCH_ROWS,
 ) -> tuple[Cut | Patch, np.ndarray]:
-    """The fit, and what it would predict at each point without that point."""
+    """The fit, and what it would predict at each point without that point.
+
+    A table too large for one patch gets patches of ``size`` rows, a third of them borrowed.
+    """
+    size = PATCH_ROWS if len(points) <= PATCH_ROWS else size
     left_out = np.empty((len(points), targets.shape[1] + 1))
 
     def nearest(own: np.ndarray, around: np.ndarray, count: int) -> np.ndarray:
@@ -82,14 +90,14 @@ def fit_patches(
 
     def grow(own: np.ndarray, around: np.ndarray) -> Cut | Patch:
         monitor.advance()
-        if len(around) > PATCH_ROWS and len(own) > _OWN_ROWS:
+        if len(around) > size and len(own) > 2 * size // 3:
             around = nearest(own, around, 2 * len(own))
             for column, threshold in _cuts(profile, points[own]):
                 is_below = points[own, column] <= threshold
                 return Cut(
                     column, threshold, grow(own[is_below], around), grow(own[~is_below], around)
                 )
-        used = nearest(own, around, PATCH_ROWS)
+        used = nearest(own, around, size)
         heights, *values = core.fit_ridge(profile, points[used], targets[used], weights[used])
         patch = Patch(points[used], heights)
         unused = own[~np.isin(own, used)]

@@ -8,7 +8,7 @@ from scipy import special
 from mdplm._native import core
 from mdplm.inputs.rows import spaced
 from mdplm.running import Monitor
-from mdplm.stacking.patches import Cut, Patch, Profile, fit_patches
+from mdplm.stacking.patches import PATCH_ROWS, Cut, Patch, Profile, fit_patches
 
 # Prior standard deviations: of the log scales about their mean, of that mean, and of the log odds
 # of the rough part
@@ -85,9 +85,12 @@ class Smoother:
         weights: np.ndarray,
         profile: Profile,
         monitor: Monitor,
+        patch_rows: int = PATCH_ROWS,
     ) -> tuple["Smoother", Smoothed]:
         """The smoother, and its values at each point without that point."""
-        patches, left_out = fit_patches(profile, points.values, targets, weights, monitor)
+        patches, left_out = fit_patches(
+            profile, points.values, targets, weights, monitor, patch_rows
+        )
         smoother = cls(profile, patches)
         return smoother, smoother._smoothed(left_out)
 
