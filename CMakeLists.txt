@@ -3,6 +3,7 @@ project(mdplm LANGUAGES CXX)
 
 option(MDPLM_WERROR "Treat warnings as errors" OFF)
 option(MDPLM_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(MDPLM_ONE_CORE "On x86-64, leave out the portable core, which halves the time to build" OFF)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -43,7 +44,6 @@ install(TARGETS _cpu DESTINATION mdplm)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_core(_core_avx2 -mavx2 -mfma -mtune=haswell)
 endif()
-# The sanitizers are slow to compile, and one build of the same source is enough for them.
-if(NOT (MDPLM_SANITIZE AND TARGET _core_avx2))
+if(NOT (MDPLM_ONE_CORE AND TARGET _core_avx2))
   add_core(_core_portable)
 endif()
