@@ -13,6 +13,7 @@ from mdplm import datasets
 from mdplm.inputs.rows import spaced
 from mdplm.stacking import search
 from mdplm.stacking.calibration import STRETCHES, least_stretch
+from mdplm.stacking.copies import is_carried_up
 from mdplm.stacking.extensions import Reached, Step
 from mdplm.stacking.folds import published_splits, stratified_splits
 from mdplm.stacking.scores import combined_mse, error_measures
@@ -256,3 +257,29 @@ def test_the_stretch_finds_the_true_noise_unless_too_few_rows_ask_for_less(
     errors = np.abs(stats.norm.ppf((np.arange(n) + 0.5) / n, scale=sd))
     covered = errors <= STRETCHES[:, None] * stats.norm.ppf(0.95)
     assert least_stretch([covered], is_left_out) == pytest.approx(expected, rel=0.05)
+
+
+@pytest.mark.parametrize("rows", [np.arange(450) // 3, np.random.default_rng(0).choice(300, 300)])
+def test_copies_of_rows_do_not_pass_for_a_lack_of_noise(rows):
+    table, test = curved(300).iloc[rows], curved(1000, seed=1)
+    result = fit(mdplm.MDPLM.from_formula("y ~ .", table, layers=1))
+    assert 0.83 < test.y.between(*result.predict_distribution(test).interval(0.9)).mean() < 0.97
+    assert len(result.layers[0].partition()) == len(rows)
+    assert sorted(result.layers[1].partition().index) == sorted(set(rows))
+
+
+@pytest.mark.parametrize("chance", [0.02, 0.3])
+def test_discrete_rows_that_agree_by_chance_are_not_copies(chance):
+    rng = np.random.default_rng(0)
+    x = rng.integers(6, size=(2000, 2))
+    model = mdplm.MDPLM(rng.random(2000) < chance * (x[:, 0] / 2), x)
+    assert is_carried_up(model._training.rows).all()
+
+
+def test_copies_are_told_from_rounded_replicates():
+    rng = np.random.default_rng(0)
+    x = rng.integers(60, size=(200, 1))
+    y = rng.normal(x[:, 0] / 20)
+    assert is_carried_up(mdplm.MDPLM(y.round(), x)._training.rows).all()
+    doubled = mdplm.MDPLM(np.r_[y, y], np.r_[x, x])._training.rows
+    np.testing.assert_array_equal(is_carried_up(doubled), np.arange(400) < 200)

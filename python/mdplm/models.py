@@ -310,7 +310,9 @@ class MDPLM(_Regression[MDPLMResults]):
             self._recipe, rows, splits, plan, fit.schedule, child_seed(seed, 2), runner
         ).run()
         fit.stack.stretches, fit.stack.shares = fit.findings.stretches, fit.findings.shares
-        climb = Climb.from_layer(self._recipe, first, [rows] * bool(fit.findings.steps), runner)
+        if not fit.findings.steps:
+            return
+        climb = Climb.from_layer(self._recipe, first, [rows], runner)
         for depth, step in enumerate(fit.findings.steps, start=1):
             with runner.monitor.stage(f"sampling layer {depth}", fit.schedule.sweeps):
                 overfit = climb.overfit(plan.is_published, runner.monitor)

@@ -9,6 +9,7 @@ import pandas as pd
 from mdplm.inputs.schema import Training
 from mdplm.results.base import plots
 from mdplm.results.regression import RegressionResults
+from mdplm.stacking.copies import is_carried_up
 from mdplm.stacking.search import Findings
 
 if TYPE_CHECKING:
@@ -51,10 +52,11 @@ class MDPLMResults(RegressionResults):
     @cached_property
     def layers(self) -> list[RegressionResults]:
         """Each layer's own results: its clusters, and the prediction of the stack up to it."""
-        fit, training = replace(self._fit, findings=None), self._fit.training
-        later = training and Training(
-            training.rows.complete(), training.index[training.rows.is_complete]
-        )
+        fit = replace(self._fit, findings=None)
+        later = training = fit.training
+        if training is not None and self.layer:
+            kept = is_carried_up(training.rows)
+            later = Training(training.rows.take(kept), training.index[kept])
         return [
             RegressionResults(
                 replace(

@@ -13,6 +13,7 @@ from mdplm.layer.layout import Recipe
 from mdplm.layer.sampling import Schedule
 from mdplm.running import Monitor, Runner
 from mdplm.stacking.centred import CentredClusters
+from mdplm.stacking.copies import is_carried_up
 from mdplm.stacking.extensions import (
     DefaultExtension,
     Extension,
@@ -48,8 +49,8 @@ class Overfit:
 class Climb:
     """``parts`` are the training rows, then any validation rows, which no fit ever reads.
 
-    Layer 0 is fitted to all the training rows, but only complete rows go further. ``extension``
-    led to ``layer``.
+    Layer 0 is fitted to all the training rows, but only complete originals go further.
+    ``extension`` led to ``layer``.
     """
 
     recipe: Recipe
@@ -64,7 +65,7 @@ class Climb:
         features = [
             f for f, is_quiet in zip(layout.features, layout.quiet, strict=True) if not is_quiet
         ]
-        parts = [rows.complete() for rows in parts]
+        parts = [parts[0].take(is_carried_up(parts[0])), *parts[1:]]
         return cls(recipe, features, layer, [_reach(layer, rows, rows, runner) for rows in parts])
 
     @classmethod

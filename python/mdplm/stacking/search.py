@@ -14,6 +14,7 @@ from mdplm.layer.sampling import Schedule, child_seed
 from mdplm.running import Runner
 from mdplm.stacking.calibration import least_stretch
 from mdplm.stacking.climb import Climb, Overfit
+from mdplm.stacking.copies import without_leaks
 from mdplm.stacking.extensions import Step
 from mdplm.stacking.folds import Split
 from mdplm.stacking.validation import Fold, Judge, average_errors
@@ -63,7 +64,7 @@ class Search:
         runner: Runner,
     ) -> None:
         self.recipe, self.rows, self.plan = recipe, rows, plan
-        complete = rows.is_complete
+        complete, splits = rows.is_complete, without_leaks(rows, splits)
         splits = [(training, validation[complete[validation]]) for training, validation in splits]
         self.splits = splits = [
             split for split in splits if all(complete[part].any() for part in split)
