@@ -283,3 +283,10 @@ def test_copies_are_told_from_rounded_replicates():
     assert is_carried_up(mdplm.MDPLM(y.round(), x)._training.rows).all()
     doubled = mdplm.MDPLM(np.r_[y, y], np.r_[x, x])._training.rows
     np.testing.assert_array_equal(is_carried_up(doubled), np.arange(400) < 200)
+
+
+def test_the_published_procedure_keeps_copies():
+    table = curved(40).iloc[np.arange(80) // 2]
+    options = {"procedure": "published", "layers": 1, "noise_rates": [0.05], "cv": 2}
+    result = quick("y ~ .", table, mdplm.MDPLM, **options)
+    assert len(result.layers[1].partition()) == sum(result._findings.validation_sizes) == 80

@@ -271,7 +271,8 @@ class MDPLM(_Regression[MDPLMResults]):
             options |= {"family": "gaussian", "transform": None}
             options["prior"] = options.get("prior") or Prior(correlated_coefficients=True)
         super()._prepare(formula, table, **options)
-        self._recipe = replace(self._recipe, screens=self._recipe.screens and not is_published)
+        if is_published:
+            self._recipe = replace(self._recipe, screens=False, finds_copies=False)
         rates = np.unique(np.asarray(RATES if noise_rates is None else noise_rates, dtype=float))
         if not (rates.size and (rates > 0).all() and (rates <= 1).all()):
             raise ValueError(f"noise_rates must be numbers in (0, 1], not {noise_rates!r}")

@@ -30,6 +30,7 @@ class Recipe:
     has_intercept: bool
     transforms: bool
     screens: bool
+    finds_copies: bool = True
 
 
 @dataclass(frozen=True)

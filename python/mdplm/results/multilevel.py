@@ -55,7 +55,7 @@ class MDPLMResults(RegressionResults):
         fit = replace(self._fit, findings=None)
         later = training = fit.training
         if training is not None and self.layer:
-            kept = is_carried_up(training.rows)
+            kept = is_carried_up(training.rows, not self._findings.is_published)
             later = Training(training.rows.take(kept), training.index[kept])
         return [
             RegressionResults(

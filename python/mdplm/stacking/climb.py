@@ -65,7 +65,7 @@ class Climb:
         features = [
             f for f, is_quiet in zip(layout.features, layout.quiet, strict=True) if not is_quiet
         ]
-        parts = [parts[0].take(is_carried_up(parts[0])), *parts[1:]]
+        parts = [parts[0].take(is_carried_up(parts[0], recipe.finds_copies)), *parts[1:]]
         return cls(recipe, features, layer, [_reach(layer, rows, rows, runner) for rows in parts])
 
     @classmethod

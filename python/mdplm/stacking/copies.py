@@ -47,6 +47,8 @@ def without_leaks(rows: Rows, splits: list[Split]) -> list[Split]:
     return result
 
 
-def is_carried_up(rows: Rows) -> np.ndarray:
+def is_carried_up(rows: Rows, finds_copies: bool = True) -> np.ndarray:
     """The training rows that layers above 0 are fitted to."""
+    if not finds_copies:
+        return rows.is_complete
     return np.asarray(rows.is_complete & (originals(rows) == np.arange(len(rows))))

@@ -138,10 +138,8 @@ class DefaultExtension:
         return replace(self, noise_scale=model), replace(rows, noise_scale=scales)
 
     def apply(self, family: Family, reached: Reached, pull: Pull) -> Rows:
-        offset, given = (
-            overfit_predictor(family, reached, pull, self.step.noise_rate),
-            reached.given,
-        )
+        given = reached.given
+        offset = overfit_predictor(family, reached, pull, self.step.noise_rate)
         added = offset - given.offset
         scales = self.noise_scale.at(pull, added) if self.noise_scale else None
         return replace(given, x=np.hstack([given.x, added]), offset=offset, noise_scale=scales)

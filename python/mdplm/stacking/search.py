@@ -64,7 +64,8 @@ class Search:
         runner: Runner,
     ) -> None:
         self.recipe, self.rows, self.plan = recipe, rows, plan
-        complete, splits = rows.is_complete, without_leaks(rows, splits)
+        complete = rows.is_complete
+        splits = without_leaks(rows, splits) if recipe.finds_copies else splits
         splits = [(training, validation[complete[validation]]) for training, validation in splits]
         self.splits = splits = [
             split for split in splits if all(complete[part].any() for part in split)
