@@ -33,10 +33,10 @@ def calibration_splits(layer: Layer, rows: Rows, rng: np.random.Generator) -> li
 
 
 def coverage(layer: Layer, validation: Rows) -> np.ndarray:
-    """Whether each of some rows lies in its interval, at each of STRETCHES."""
+    """Whether each of some ungrouped rows lies in its interval, at each of STRETCHES."""
     from scipy.interpolate import PchipInterpolator
 
-    rows = validation.ungrouped().thinned(_MOST_ROWS_A_FOLD)
+    rows = validation.thinned(_MOST_ROWS_A_FOLD)
     mixture = layer.mixture(rows)
     # A row's normal score is smooth in the stretch, so a few stretches suffice.
     knots = STRETCHES[::4]

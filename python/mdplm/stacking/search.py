@@ -164,8 +164,10 @@ class Search:
             or self._adds_scale
             or self.judge.gains(losses[best], plain, self.is_gaussian)
         )
-        is_cheap = len(self.rows) <= _FEW_ROWS
-        return [Step(rates[0], sharpens=True)] * is_cheap + [Step(rates[best])] * is_promising
+        steps = [Step(rates[0], sharpens=True)] if len(self.rows) <= _FEW_ROWS else []
+        if is_promising:
+            steps.append(Step(rates[best]))
+        return steps
 
     def _best_next_layer(self, folds: list[Fold]) -> Candidate | None:
         """None if no step is worth fitting."""

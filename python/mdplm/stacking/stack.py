@@ -80,7 +80,7 @@ class Stack:
 
     def last_rows(self, rows: Rows) -> Rows:
         """The rows as the last layer sees them."""
-        return self.passage(rows).seen[-1] if self.extensions else rows
+        return self.passage(rows).seen[-1]
 
     def mean(self, rows: Rows) -> np.ndarray:
         return self._routed(Passage.mean, rows)
