@@ -10,14 +10,14 @@ from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import mdplm
 from mdplm import datasets
-from mdplm.inputs.rows import spaced
-from mdplm.stacking import search
-from mdplm.stacking.calibration import STRETCHES, least_stretch
-from mdplm.stacking.copies import is_carried_up
-from mdplm.stacking.extensions import Reached, Step
-from mdplm.stacking.folds import published_splits, stratified_splits
-from mdplm.stacking.scores import combined_mse, error_measures
-from mdplm.stacking.validation import Fold
+from mdplm.data.rows import spaced
+from mdplm.layers import search
+from mdplm.layers.calibration import STRETCHES, least_stretch
+from mdplm.layers.copies import is_carried_up
+from mdplm.layers.extensions import Reached, Step
+from mdplm.layers.folds import published_splits, stratified_splits
+from mdplm.layers.scores import combined_mse, error_measures
+from mdplm.layers.validation import Fold
 from samples import curved, fit, quick, rmse
 
 
@@ -204,7 +204,7 @@ def test_a_prediction_pools_the_layers_by_their_shares(family, monkeypatch):
         map(stack.predicting, range(3)), stack.passage(rows).seen, stack.stretches, strict=True
     ):
         means.append(layer.mean(seen)[:, 0])
-        densities.append(np.exp(layer.mixture(seen).stretched(stretch).logpdf(rows.y)))
+        densities.append(np.exp(layer.mixture(seen).stretched(stretch).logpdf(rows.response.y)))
     weights, distribution = np.array([9, 3, 4]) / 16, result.predict_distribution()
     np.testing.assert_allclose(result.predict(), weights @ means)
     np.testing.assert_allclose(distribution.mean(), weights @ means)

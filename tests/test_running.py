@@ -52,7 +52,7 @@ def test_a_dask_cluster_gives_the_same_result_even_if_a_worker_dies():
         joblib.parallel_config(backend="dask"),
     ):
         np.testing.assert_array_equal(searched(n_jobs=None), expected)
-        assert all(client.run(lambda: "mdplm.layer.sampling" in sys.modules).values())
+        assert all(client.run(lambda: "mdplm.mixture.sampling" in sys.modules).values())
         victim = min(client.run(os.getpid).values())
         cluster.scheduler.add_plugin(KillMidway())
         np.testing.assert_array_equal(searched(n_jobs=None), expected)

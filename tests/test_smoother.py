@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from mdplm.gp import patches
+from mdplm.gp.smoother import Points, Smoother, best_profile
+from mdplm.layers.noise import NoiseScale
+from mdplm.layers.ridge import Pull
 from mdplm.running import Monitor
-from mdplm.stacking import patches
-from mdplm.stacking.noise import NoiseScale
-from mdplm.stacking.ridge import Pull
-from mdplm.stacking.smoother import Points, Smoother, best_profile
 from samples import rmse
 
 

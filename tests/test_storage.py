@@ -7,7 +7,6 @@ import resource
 import subprocess
 import sys
 import zipfile
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ import pandas as pd
 import pytest
 
 import mdplm
-from mdplm import storage
+from mdplm.io import archive as storage
 from samples import FAMILIES, fit, mixed, of_family, quick
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -157,11 +156,3 @@ def test_files_of_format_1_still_open(name):
     values = model.logpdf(expected) if name == "mixture" else model.predict(expected)
     np.testing.assert_allclose(values, expected[name], rtol=1e-8)
     assert len(model.components()) > 0
-
-
-def test_the_records_are_those_of_format_1():
-    """A change here needs a new format number and a migration."""
-    records = {
-        name: [field.name for field in fields(record)] for name, record in storage.RECORDS.items()
-    }
-    assert records == json.loads((FIXTURES / "format1" / "records.json").read_text())

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from IPython.display import Markdown, display
 
-from mdplm.stacking.scores import error_measures
+from mdplm.layers.scores import error_measures
 
 QUICK = bool(os.environ.get("VIGNETTES_QUICK"))
 # Arguments for fit. At the full size, the defaults.

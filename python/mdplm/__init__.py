@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from mdplm.data.tables import CONVERTERS as _CONVERTERS
 from mdplm.errors import ConvergenceWarning, Interrupted, UnknownLevelWarning
 from mdplm.models import DPGLM, DPLM, MDPLM, DPMixture
 from mdplm.prior import NormalPrior, Prior, VariancePrior
@@ -13,7 +14,7 @@ from mdplm.results.regression import RegressionResults
 
 if TYPE_CHECKING:
     from mdplm.comparison import compare
-    from mdplm.storage import load
+    from mdplm.io.archive import load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -34,7 +35,8 @@ __all__ = [
     "compare",
     "load",
 ]
-_LATE_FUNCTIONS = {"compare": "comparison", "load": "storage"}
+_LATE_FUNCTIONS = {"compare": "comparison", "load": "io.archive"}
+_CONVERTERS["rpy2"] = lambda value: import_module("mdplm.r").from_r(value)
 
 
 def __getattr__(name: str) -> Any:

@@ -2,18 +2,25 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from mdplm.data.formula import Formula, read_formula
+from mdplm.data.schema import ROLES, build_schema
+from mdplm.data.tables import as_table, has_names, vector_for
 from mdplm.errors import ConvergenceWarning, Interrupted, one_of, warn, whole_number
-from mdplm.inputs.formula import Formula, read_formula
-from mdplm.inputs.schema import ROLES, build_schema
-from mdplm.inputs.tables import as_table, has_names, vector_for
-from mdplm.layer.fitted import LayerFit
-from mdplm.layer.layout import Recipe
-from mdplm.layer.sampling import Schedule, child_seed
+from mdplm.families import choose_family
+from mdplm.layers.calibration import calibration_splits
+from mdplm.layers.climb import Climb
+from mdplm.layers.folds import FEWEST_UNITS, published_splits, stratified_splits, user_splits
+from mdplm.layers.search import RATES, Findings, Plan, Search
+from mdplm.layers.stack import Stack
+from mdplm.mixture.fitted import LayerFit
+from mdplm.mixture.layout import Recipe
+from mdplm.mixture.sampling import Schedule, child_seed
 from mdplm.prior import Prior
 from mdplm.results.base import Fit, Results
 from mdplm.results.density import DPMixtureResults
@@ -21,11 +28,6 @@ from mdplm.results.diagnostics import trouble
 from mdplm.results.multilevel import MDPLMResults
 from mdplm.results.regression import RegressionResults
 from mdplm.running import Monitor, Runner, single_threaded_algebra
-from mdplm.stacking.calibration import calibration_splits
-from mdplm.stacking.climb import Climb
-from mdplm.stacking.folds import FEWEST_UNITS, published_splits, stratified_splits, user_splits
-from mdplm.stacking.search import RATES, Findings, Plan, Search
-from mdplm.stacking.stack import Stack
 
 R = TypeVar("R", bound=Results)
 
@@ -61,11 +63,11 @@ class Model(Generic[R]):
             cluster_on = [cluster_on] if isinstance(cluster_on, str) else list(map(str, cluster_on))
         kinds = {str(name): kind for name, kind in (kinds or {}).items()}
         self._schema, self._training, self._used = build_schema(
-            formula, table, family, cluster_on, kinds, roles
+            formula, table, partial(choose_family, family), cluster_on, kinds, roles
         )
         self._recipe = Recipe(
             self._schema.covariates.columns,
-            self._schema.family,
+            self._schema.coding,
             prior or Prior(),
             formula.has_intercept,
             transforms=one_of("transform", transform, ("auto", None)) == "auto",

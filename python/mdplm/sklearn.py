@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from mdplm import models
-from mdplm.inputs.tables import as_table, has_names
+from mdplm.data.tables import as_table, has_names
 from mdplm.prior import Prior
 
 __all__ = ["DPGLMClassifier", "DPGLMRegressor", "DPMixture", "MDPLMClassifier", "MDPLMRegressor"]

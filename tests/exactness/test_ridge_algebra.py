@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 from mdplm._native import core
-from mdplm.stacking.patches import Profile
+from mdplm.gp.patches import Profile
 
 
 def similarity(profile, first, second):

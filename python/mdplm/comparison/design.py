@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from mdplm.inputs.covariates import build_covariates, regressors
-from mdplm.inputs.formula import Formula
+from mdplm.data.covariates import build_covariates, regressors
+from mdplm.data.formula import Formula
 
 
 class Encoding:

@@ -12,8 +12,8 @@ from sklearn.base import clone, is_classifier
 from mdplm.comparison.design import Encoding
 from mdplm.comparison.entrant import Entrant, Fitted, Forecast
 from mdplm.comparison.problem import Problem, Sample, Specification
+from mdplm.data.tables import column_of
 from mdplm.errors import interval_tails
-from mdplm.inputs.tables import column_of
 
 
 @dataclass
@@ -40,7 +40,7 @@ class FittedEstimator(Fitted):
         mean, sd = estimator.predict(x, return_std=True)
         law, family = stats.norm(mean, sd), self.problem.family
         lower, upper = map(law.ppf, interval_tails(level))
-        logpdf = None if family.is_discrete else law.logpdf(family.decode(test.rows.y))
+        logpdf = None if family.is_discrete else law.logpdf(family.decode(test.rows.response.y))
         return [Forecast(mean, logpdf, (lower, upper))]
 
 
@@ -61,12 +61,12 @@ class EstimatorEntrant(Entrant):
             return lambda sample: sample.table[names]
         encoding = Encoding(self._formula, train.table, self._problem.kinds)
         # An estimator has no offset or trials, so it gets them as covariates.
-        has_offset, has_trials = train.rows.offset.any(), "trials" in self._problem.roles
+        has_offset, has_trials = train.rows.response.offset.any(), "trials" in self._problem.roles
         return lambda sample: np.column_stack(
             [
                 encoding.matrix(sample.table),
-                *([sample.rows.offset] if has_offset else []),
-                *([sample.rows.trials] if has_trials else []),
+                *([sample.rows.response.offset] if has_offset else []),
+                *([sample.rows.response.trials] if has_trials else []),
             ]
         )
 
@@ -78,6 +78,8 @@ class EstimatorEntrant(Entrant):
         for name, value in estimator.get_params().items():
             if name.endswith("random_state") and value is None:
                 estimator.set_params(**{name: seed})
-        y = self._problem.family.decode(train.rows.y)
-        estimator.fit(features(train), train.rows.y.astype(int) if is_classifier(estimator) else y)
+        y = self._problem.family.decode(train.rows.response.y)
+        estimator.fit(
+            features(train), train.rows.response.y.astype(int) if is_classifier(estimator) else y
+        )
         return FittedEstimator(estimator, self._problem, features)

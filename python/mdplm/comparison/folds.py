@@ -6,7 +6,7 @@ import numpy as np
 
 from mdplm.comparison.problem import Problem
 from mdplm.errors import whole_number
-from mdplm.stacking.folds import Split, user_splits
+from mdplm.layers.folds import Split, user_splits
 
 FOLDS, REPEATS = 5, 2
 
@@ -23,7 +23,7 @@ def _dealt(problem: Problem, count: int, by_group: bool, rng: np.random.Generato
     if rows.group is not None and not by_group:
         keys.append(rng.permutation(rows.group.max() + 1)[rows.group])
     if problem.has_classes:
-        keys.append(np.bincount(units, rows.y) / sizes)
+        keys.append(np.bincount(units, rows.response.y) / sizes)
     fold = (np.argsort(np.lexsort(keys)) % count)[units]
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
 

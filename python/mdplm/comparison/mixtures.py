@@ -10,7 +10,7 @@ import numpy as np
 from mdplm.comparison.entrant import Entrant, Fitted, Forecast
 from mdplm.comparison.problem import Problem, Sample, Specification
 from mdplm.families import FAMILIES
-from mdplm.layer.sampling import Schedule
+from mdplm.mixture.sampling import Schedule
 from mdplm.models import DPGLM, DPLM, MDPLM, Model
 from mdplm.results.regression import RegressionResults
 from mdplm.running import Runner
@@ -37,7 +37,7 @@ class FittedMixture(Fitted):
         if problem.has_classes:
             return Forecast(mean.to_numpy())
         lower, upper = distribution.interval(level)
-        logpdf = distribution.logpdf(problem.family.decode(test.rows.y)).to_numpy()
+        logpdf = distribution.logpdf(problem.family.decode(test.rows.response.y)).to_numpy()
         is_comparable = FAMILIES[family].is_discrete == problem.family.is_discrete
         return Forecast(
             mean.to_numpy(), logpdf if is_comparable else None, (lower.to_numpy(), upper.to_numpy())

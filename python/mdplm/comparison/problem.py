@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from mdplm.comparison.random_effects import RandomTerm, split_formula
-from mdplm.families import Family
-from mdplm.inputs.expressions import Expression
-from mdplm.inputs.formula import Formula, read_formula
-from mdplm.inputs.rows import Rows
-from mdplm.inputs.schema import build_schema
-from mdplm.inputs.tables import as_table, column_of, vector_for
+from mdplm.data.expressions import Expression
+from mdplm.data.formula import Formula, read_formula
+from mdplm.data.rows import Rows
+from mdplm.data.schema import build_schema
+from mdplm.data.tables import as_table, column_of, vector_for
+from mdplm.families import Family, choose_family
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,15 @@ class Problem:
         self.formula = formula
         self.specification = self._read(formula)
         self._schema, training, self.used = build_schema(
-            replace(self.specification.fixed, terms=[]), table, family, None, self.kinds, self.roles
+            replace(self.specification.fixed, terms=[]),
+            table,
+            partial(choose_family, family),
+            None,
+            self.kinds,
+            self.roles,
         )
-        assert self._schema.family is not None
-        self.family: Family = self._schema.family
+        assert self._schema.coding is not None
+        self.family: Family = self._schema.coding
         self.data = self._sample(table[self.used], training.rows)
         self.has_classes = self.family.name in ("binomial", "multinomial") and (
             "trials" not in self.roles
@@ -112,7 +118,7 @@ class Problem:
         if self.family.response.levels:
             # A linear model can then take two labels, and every fold numbers the classes alike.
             table = table.copy(deep=False)
-            table[self._schema.response] = rows.y
+            table[self._schema.response] = rows.response.y
         return Sample(table, rows)
 
     def read_test(self, data: Any) -> Sample:

@@ -11,8 +11,8 @@ from mdplm.comparison.mixtures import SHARED_OPTIONS
 from mdplm.comparison.problem import Problem
 from mdplm.comparison.results import Comparison, Fold
 from mdplm.comparison.trial import Trial, run_trials
+from mdplm.data.schema import ROLES
 from mdplm.errors import Interrupted, interval_tails, whole_number
-from mdplm.inputs.schema import ROLES
 
 
 def compare(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mdplm.comparison.entrant import Forecast
 from mdplm.comparison.problem import Problem, Sample
-from mdplm.stacking.scores import error_measures
+from mdplm.layers.scores import error_measures
 
 # One confident mistake would otherwise make a classifier's log score infinite.
 _LEAST_PROBABILITY = 1e-15
@@ -75,8 +75,8 @@ def score(problem: Problem, test: Sample, forecast: Forecast) -> Scored:
     if not np.isfinite(forecast.mean).all():
         raise ValueError("some predictions are not finite")
     if problem.has_classes:
-        scored = _score_classes(problem, test.rows.y, forecast.mean)
+        scored = _score_classes(problem, test.rows.response.y, forecast.mean)
     else:
-        scored = _score_numbers(problem, test.rows.y, forecast)
+        scored = _score_numbers(problem, test.rows.response.y, forecast)
     scored.table.insert(0, "row", test.table.index.to_flat_index())
     return scored

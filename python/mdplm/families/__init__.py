@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from mdplm.data.variables import Variable, describe, read_numbers
 from mdplm.errors import one_of
 from mdplm.families.base import Family, Terms
 from mdplm.families.classes import Binomial, Multinomial
 from mdplm.families.gaussian import Gaussian
 from mdplm.families.log_link import Gamma, NegativeBinomial, Poisson
 from mdplm.families.von_mises import VonMises
-from mdplm.inputs.variables import Variable, describe, read_numbers
 
 __all__ = [
     "FAMILIES",

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from mdplm.inputs.rows import Rows
-from mdplm.inputs.variables import Variable, match_levels, read_numbers
+from mdplm.data.response import Response
+from mdplm.data.variables import Variable, match_levels, read_numbers
 
 
 @dataclass
@@ -79,27 +79,27 @@ class Family(ABC):
     def label(self, values: np.ndarray, index: pd.Index) -> Any:
         return pd.Series(values, index=index, name=self.response.name)
 
-    def observed(self, rows: Rows) -> np.ndarray:
+    def observed(self, response: Response) -> np.ndarray:
         """The response, on the scale of report()."""
-        return self.decode(rows.y)
+        return self.decode(response.y)
 
     def difference(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return first - second
 
-    def residuals(self, rows: Rows, mean: np.ndarray) -> np.ndarray:
-        return self.difference(self.observed(rows), self.report(mean, rows.trials))
+    def residuals(self, response: Response, mean: np.ndarray) -> np.ndarray:
+        return self.difference(self.observed(response), self.report(mean, response.trials))
 
     def noise(self, phi: np.ndarray) -> np.ndarray:
         return phi
 
-    def outcome_extra(self, rows: Rows) -> np.ndarray:
+    def outcome_extra(self, response: Response) -> np.ndarray:
         """The core's second outcome column."""
-        return rows.trials
+        return response.trials
 
-    def dispersion_floor(self, rows: Rows) -> float:
+    def dispersion_floor(self, response: Response) -> float:
         return 1e-6
 
-    def predictor_bounds(self, rows: Rows, baseline: np.ndarray) -> tuple[float, float]:
+    def predictor_bounds(self, response: Response, baseline: np.ndarray) -> tuple[float, float]:
         """Limits on a cluster's x'beta in prediction."""
         return -15.0, 15.0
 
@@ -110,11 +110,11 @@ class Family(ABC):
     def inverse_link(self, eta: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
-    def baseline(self, rows: Rows) -> np.ndarray:
+    def baseline(self, response: Response) -> np.ndarray:
         """A constant that, with the offsets, fits the rows on average."""
 
     @abstractmethod
-    def working(self, rows: Rows, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Residuals on the link scale, and their weights."""
 
     @abstractmethod

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from mdplm.data.response import Response
+from mdplm.data.variables import check_counts, match_levels
 from mdplm.families.base import Family, Terms
-from mdplm.inputs.rows import Rows
-from mdplm.inputs.variables import check_counts, match_levels
 
 # Keeps logarithms, and the working residuals of a rare class, finite.
 _LEAST_PROBABILITY = 1e-9
@@ -49,21 +49,21 @@ class Binomial(Family):
     def inverse_link(self, eta: np.ndarray) -> np.ndarray:
         return special.expit(eta)
 
-    def baseline(self, rows: Rows) -> np.ndarray:
-        target = rows.y.sum() + 0.5
-        low, high = -rows.offset.max() - 40, -rows.offset.min() + 40
-        if np.ptp(rows.offset) == 0:
-            return special.logit(target / (rows.trials.sum() + 1)) - rows.offset[0]
+    def baseline(self, response: Response) -> np.ndarray:
+        target = response.y.sum() + 0.5
+        low, high = -response.offset.max() - 40, -response.offset.min() + 40
+        if np.ptp(response.offset) == 0:
+            return special.logit(target / (response.trials.sum() + 1)) - response.offset[0]
         for _ in range(25):
             middle = (low + high) / 2
-            expected = rows.trials @ special.expit(rows.offset[:, 0] + middle)
-            is_low = expected + special.expit(middle + rows.offset.mean()) < target
+            expected = response.trials @ special.expit(response.offset[:, 0] + middle)
+            is_low = expected + special.expit(middle + response.offset.mean()) < target
             low, high = (middle, high) if is_low else (low, middle)
         return np.array([low])
 
-    def working(self, rows: Rows, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        residuals, variance = _working((rows.y / np.maximum(rows.trials, 1))[:, None], mean)
-        return residuals, variance * np.maximum(rows.trials, 1e-6)[:, None]
+    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        residuals, variance = _working((response.y / np.maximum(response.trials, 1))[:, None], mean)
+        return residuals, variance * np.maximum(response.trials, 1e-6)[:, None]
 
     def variance(self, terms: Terms) -> np.ndarray:
         probability = special.expit(terms.eta[:, 0])
@@ -111,8 +111,8 @@ class Multinomial(Family):
     def label(self, values: np.ndarray, index: pd.Index) -> Any:
         return pd.DataFrame(values, index=index, columns=self.response.levels)
 
-    def observed(self, rows: Rows) -> np.ndarray:
-        return np.asarray(rows.y[:, None] == np.arange(self.n_predictors), dtype=float)
+    def observed(self, response: Response) -> np.ndarray:
+        return np.asarray(response.y[:, None] == np.arange(self.n_predictors), dtype=float)
 
     def link(self, mean: np.ndarray) -> np.ndarray:
         return np.log(np.maximum(mean, _LEAST_PROBABILITY))
@@ -120,12 +120,12 @@ class Multinomial(Family):
     def inverse_link(self, eta: np.ndarray) -> np.ndarray:
         return special.softmax(eta, axis=-1)
 
-    def baseline(self, rows: Rows) -> np.ndarray:
-        expected = self.inverse_link(rows.offset).sum(axis=0)
-        return np.log((self.observed(rows).sum(axis=0) + 0.5) / (expected + 0.5))
+    def baseline(self, response: Response) -> np.ndarray:
+        expected = self.inverse_link(response.offset).sum(axis=0)
+        return np.log((self.observed(response).sum(axis=0) + 0.5) / (expected + 0.5))
 
-    def working(self, rows: Rows, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return _working(self.observed(rows), mean)
+    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return _working(self.observed(response), mean)
 
     def variance(self, terms: Terms) -> np.ndarray:
         probabilities = self.inverse_link(terms.eta)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import special
 
+from mdplm.data.response import Response
 from mdplm.families.base import Family, Terms
-from mdplm.inputs.rows import Rows
 
 
 class Gaussian(Family):
@@ -20,11 +20,11 @@ class Gaussian(Family):
     def inverse_link(self, eta: np.ndarray) -> np.ndarray:
         return eta
 
-    def baseline(self, rows: Rows) -> np.ndarray:
-        return np.mean(rows.y[:, None] - rows.offset, axis=0)
+    def baseline(self, response: Response) -> np.ndarray:
+        return np.mean(response.y[:, None] - response.offset, axis=0)
 
-    def working(self, rows: Rows, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return rows.y[:, None] - mean, np.ones_like(mean)
+    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return response.y[:, None] - mean, np.ones_like(mean)
 
     def variance(self, terms: Terms) -> np.ndarray:
         return 1 / terms.phi

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import special
 
+from mdplm.data.response import Response
+from mdplm.data.scales import gross_values, resolution
+from mdplm.data.variables import check_counts
 from mdplm.families.base import Family, Terms
-from mdplm.inputs.rows import Rows
-from mdplm.inputs.scales import gross_values, resolution
-from mdplm.inputs.variables import check_counts
 
 
 class LogLink(Family):
@@ -19,14 +19,14 @@ class LogLink(Family):
     def inverse_link(self, eta: np.ndarray) -> np.ndarray:
         return np.exp(eta)
 
-    def baseline(self, rows: Rows) -> np.ndarray:
-        usual = ~gross_values(rows.y)
-        total = rows.y[usual].sum() + 0.5 * self.is_discrete
-        return np.log(total) - special.logsumexp(rows.offset[usual], axis=0)
+    def baseline(self, response: Response) -> np.ndarray:
+        usual = ~gross_values(response.y)
+        total = response.y[usual].sum() + 0.5 * self.is_discrete
+        return np.log(total) - special.logsumexp(response.offset[usual], axis=0)
 
-    def predictor_bounds(self, rows: Rows, baseline: np.ndarray) -> tuple[float, float]:
-        usual = ~gross_values(rows.y)
-        ratios = np.log(rows.y + 0.5 * self.is_discrete) - rows.offset[:, 0] - baseline[0]
+    def predictor_bounds(self, response: Response, baseline: np.ndarray) -> tuple[float, float]:
+        usual = ~gross_values(response.y)
+        ratios = np.log(response.y + 0.5 * self.is_discrete) - response.offset[:, 0] - baseline[0]
         return min(ratios.min(), 0) - 10, max(ratios[usual].max(), 0) + 0.5
 
 
@@ -37,9 +37,9 @@ class Poisson(LogLink):
     def check(self, y: np.ndarray, trials: np.ndarray) -> None:
         check_counts(y, self.subject)
 
-    def working(self, rows: Rows, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # The weights allow for whatever overdispersion the residuals show.
-        errors = rows.y[:, None] - mean
+        errors = response.y[:, None] - mean
         excess = max(np.sum(errors**2 / mean - 1) / np.sum(mean), 0)
         # To first order this is errors / mean, but it stays moderate where the mean is far off.
         residuals = np.log1p(errors / (mean + 1)) * (mean + 1) / mean
@@ -92,14 +92,14 @@ class Gamma(LogLink):
         if (y <= 0).any():
             raise ValueError(f"{self.subject} must be positive, but has {y.min():g}")
 
-    def outcome_extra(self, rows: Rows) -> np.ndarray:
-        return np.log(np.where(rows.y > 0, rows.y, 1))
+    def outcome_extra(self, response: Response) -> np.ndarray:
+        return np.log(np.where(response.y > 0, response.y, 1))
 
-    def dispersion_floor(self, rows: Rows) -> float:
-        return max(resolution(np.log(rows.y)) ** 2 / (2 * np.pi), 1e-6)
+    def dispersion_floor(self, response: Response) -> float:
+        return max(resolution(np.log(response.y)) ** 2 / (2 * np.pi), 1e-6)
 
-    def working(self, rows: Rows, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return np.log(rows.y[:, None] / mean), np.ones_like(mean)
+    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.log(response.y[:, None] / mean), np.ones_like(mean)
 
     def variance(self, terms: Terms) -> np.ndarray:
         return np.exp(2 * terms.eta[:, 0]) / terms.phi

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from mdplm.data.response import Response
+from mdplm.data.scales import resolution
 from mdplm.families.base import Family, Terms
-from mdplm.inputs.rows import Rows
-from mdplm.inputs.scales import resolution
 
 
 def wrap(angle: np.ndarray, period: float = 2 * np.pi) -> np.ndarray:
@@ -49,8 +49,8 @@ class VonMises(Family):
     def difference(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return wrap(first - second, self.response.period)
 
-    def dispersion_floor(self, rows: Rows) -> float:
-        return max(resolution(rows.y) ** 2 / (2 * np.pi), 1e-6)
+    def dispersion_floor(self, response: Response) -> float:
+        return max(resolution(response.y) ** 2 / (2 * np.pi), 1e-6)
 
     def link(self, mean: np.ndarray) -> np.ndarray:
         return np.arctan2(mean[..., :1], mean[..., 1:])
@@ -58,11 +58,11 @@ class VonMises(Family):
     def inverse_link(self, eta: np.ndarray) -> np.ndarray:
         return np.concatenate([np.sin(eta), np.cos(eta)], axis=-1)
 
-    def baseline(self, rows: Rows) -> np.ndarray:
-        return self.link(self.inverse_link(rows.y[:, None] - rows.offset).mean(axis=0))
+    def baseline(self, response: Response) -> np.ndarray:
+        return self.link(self.inverse_link(response.y[:, None] - response.offset).mean(axis=0))
 
-    def working(self, rows: Rows, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return np.sin(rows.y[:, None] - self.link(mean)), np.ones((len(rows), 1))
+    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.sin(response.y[:, None] - self.link(mean)), np.ones((len(response), 1))
 
     def resultant(self, terms: Terms) -> np.ndarray:
         return special.i1e(terms.phi) / special.i0e(terms.phi)

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.stats import chi2
 
+from mdplm.data.rows import spaced
 from mdplm.errors import one_of
-from mdplm.inputs.rows import spaced
 from mdplm.plots import add_legend, prepared
 from mdplm.results.base import Results
 
@@ -19,8 +19,8 @@ def _numeric_columns(results: Results) -> dict[str, np.ndarray]:
         for j, v in enumerate(schema.covariates.variables)
         if v.kind != "categorical"
     }
-    if schema.family is not None and schema.family.n_predictors == 1:
-        columns[schema.response] = schema.family.observed(rows)
+    if schema.coding is not None and schema.coding.n_predictors == 1:
+        columns[schema.response] = schema.coding.observed(rows.response)
     return columns
 
 
@@ -67,7 +67,7 @@ def clusters(results: Results, x: str | None, y: str | None, ax: Axes | None) ->
             if family.name == "von_mises":
                 curve = centre[1] + rise
             else:
-                trials = fit.kept_training().rows.trials[labels == k].mean()
+                trials = fit.kept_training().rows.response.trials[labels == k].mean()
                 curve = trials * family.inverse_link(family.link(centre[1] / trials) + rise)
             ax.plot(grid, curve, color=colour, linewidth=2)
     return add_legend(ax, title="cluster", loc="center left", bbox_to_anchor=(1, 0.5))

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from mdplm.data.response import Response
+from mdplm.data.rows import Rows, spaced
 from mdplm.errors import interval_tails, one_of
-from mdplm.inputs.rows import Rows, spaced
 from mdplm.plots import add_legend, prepared
 from mdplm.results.distribution import PredictiveDistribution
 from mdplm.results.effects import with_values
@@ -18,7 +19,7 @@ _MOST_POINTS, _MOST_DENSITIES = 3000, 8
 
 
 def _is_classifier(results: RegressionResults, rows: Rows) -> bool:
-    return results.family in ("binomial", "multinomial") and bool((rows.trials == 1).all())
+    return results.family in ("binomial", "multinomial") and bool((rows.response.trials == 1).all())
 
 
 def _typical_rows(results: RegressionResults, rows: Rows, count: int) -> Rows:
@@ -30,12 +31,12 @@ def _typical_rows(results: RegressionResults, rows: Rows, count: int) -> Rows:
             values[j] = (
                 table[j].mode()[0] if variable.kind == "categorical" else np.round(values[j])
             )
-    offset = np.tile(np.median(rows.offset, axis=0), (count, 1))
+    offset = np.tile(np.median(rows.response.offset, axis=0), (count, 1))
     return Rows(
         np.tile(values, (count, 1)),
-        np.zeros(count),
-        offset,
-        np.full(count, np.round(np.median(rows.trials))),
+        Response(
+            np.zeros(count), np.full(count, np.round(np.median(rows.response.trials))), offset
+        ),
     )
 
 
@@ -88,7 +89,9 @@ def fit(results: RegressionResults, x: str | None, level: float, ax: Axes | None
         label=f"{level:.0%} band for the mean",
     )
     shown = rows.thinned(_MOST_POINTS)
-    ax.scatter(shown.x[:, j], family.observed(shown), s=6, color="grey", alpha=0.6, linewidth=0)
+    ax.scatter(
+        shown.x[:, j], family.observed(shown.response), s=6, color="grey", alpha=0.6, linewidth=0
+    )
     ax.plot(grid, mean + gaps, color="C0", label="mean" + ", others typical" * (len(names) > 1))
     return add_legend(ax)
 
@@ -121,7 +124,7 @@ def _scored_rows(
 ) -> tuple[Rows, np.ndarray]:
     rows = results._read(data, roles, response=True)[0].thinned(_MOST_POINTS)
     stack = results._fit.stack
-    return rows, stack.family.report(stack.mean(rows), rows.trials)
+    return rows, stack.family.report(stack.mean(rows), rows.response.trials)
 
 
 def observed(
@@ -135,16 +138,19 @@ def observed(
         shares = (
             predicted
             if predicted.ndim == 1
-            else predicted[np.arange(len(rows)), rows.y.astype(int)]
+            else predicted[np.arange(len(rows)), rows.response.y.astype(int)]
         )
         ax.scatter(
-            shares, rows.y + np.random.default_rng(0).uniform(-0.2, 0.2, len(rows)), s=8, alpha=0.5
+            shares,
+            rows.response.y + np.random.default_rng(0).uniform(-0.2, 0.2, len(rows)),
+            s=8,
+            alpha=0.5,
         )
         labels = results.classes or [0, 1]
         ax.set_yticks(range(len(labels)), list(map(str, labels)), parse_math=False)
         return ax
     ax = prepared(ax, f"predicted {name}", f"observed {name}")
-    ax.scatter(predicted, results._fit.stack.family.observed(rows), s=8, alpha=0.5)
+    ax.scatter(predicted, results._fit.stack.family.observed(rows.response), s=8, alpha=0.5)
     ax.axline((predicted[0], predicted[0]), slope=1, color="grey", linestyle=":")
     return ax
 
@@ -156,13 +162,13 @@ def calibration(
     if _is_classifier(results, rows):
         ax = prepared(ax, "predicted probability", "observed frequency")
         pairs = pd.DataFrame(
-            {"stated": predicted.ravel(), "seen": stack.family.observed(rows).ravel()}
+            {"stated": predicted.ravel(), "seen": stack.family.observed(rows.response).ravel()}
         )
         bins = pairs.groupby(np.minimum(pairs["stated"] * 10 // 1, 9)).mean()
         stated, seen = bins["stated"].to_numpy(), bins["seen"].to_numpy()
     else:
         ax = prepared(ax, "level of the central interval", "share of rows covered")
-        y = stack.family.observed(rows)
+        y = stack.family.observed(rows.response)
         distribution = PredictiveDistribution(stack, rows, pd.RangeIndex(len(rows)))
         high, low = distribution.cdf([y, y - stack.family.is_discrete])
         # Randomized between the steps of a discrete distribution

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mdplm.inputs.tables import as_table
+from mdplm.data.tables import as_table
 from mdplm.r import parts, session
 from mdplm.results.base import Results
 

@@ -92,7 +92,7 @@ def attempt(owner: Any, name: str, arguments: list[Any], options: Any) -> dict[s
 
 def saved_bytes(results: Results) -> bytearray:
     """What ``save`` would write, as the type that reticulate turns into a raw vector."""
-    from mdplm.storage import write
+    from mdplm.io.archive import write
 
     write(results._fit, file := io.BytesIO())
     return bytearray(file.getbuffer())

@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from mdplm.data.tables import as_table
 from mdplm.errors import one_of
-from mdplm.inputs.tables import as_table
 from mdplm.r import parts, session
 
 FAMILIES = ("gaussian", "binomial", "poisson", "negative_binomial", "gamma")

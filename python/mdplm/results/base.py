@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from mdplm.data.rows import Rows
+from mdplm.data.schema import Schema, Training
 from mdplm.errors import interval_tails, one_of, optional_import
-from mdplm.inputs.rows import Rows
-from mdplm.inputs.schema import Schema, Training
-from mdplm.layer.fitted import Layer
-from mdplm.layer.sampling import Schedule
+from mdplm.families import Family
+from mdplm.layers.search import Findings
+from mdplm.layers.stack import Stack
+from mdplm.mixture.fitted import Layer
+from mdplm.mixture.sampling import Schedule
 from mdplm.results import diagnostics
 from mdplm.results.clusters import Clusters, best_partition, co_clustering
 from mdplm.running import in_threads
-from mdplm.stacking.search import Findings
-from mdplm.stacking.stack import Stack
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +34,7 @@ class Fit:
     """Everything that a results object knows, and so everything that a saved file holds."""
 
     model: str
-    schema: Schema
+    schema: Schema[Family]
     stack: Stack
     schedule: Schedule
     n_rows: int
@@ -198,7 +199,7 @@ class Results:
 
         ``keep_data=False`` keeps only what prediction needs.
         """
-        from mdplm.storage import save
+        from mdplm.io.archive import save
 
         save(self._fit, path, keep_data)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from mdplm._native import core
-from mdplm.inputs.rows import Rows, spaced
-from mdplm.layer.fitted import Layer
+from mdplm.data.rows import Rows, spaced
+from mdplm.mixture.fitted import Layer
 
 _SEARCH_CELLS = 4_000_000
 _MOST_CO_CLUSTERED = 10_000

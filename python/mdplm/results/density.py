@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mdplm.data.response import Response
+from mdplm.data.rows import Rows
 from mdplm.errors import whole_number
-from mdplm.inputs.rows import Rows
-from mdplm.layer.fitted import Layer
+from mdplm.mixture.fitted import Layer
 from mdplm.results.base import Results, by_pieces
 
 
@@ -43,12 +44,7 @@ class DPMixtureResults(Results):
         if size == 0:
             return self.sample(1).iloc[:0]
         components = rng.choice(len(weights), size, p=weights / weights.sum())
-        blank = Rows(
-            np.full((size, len(layout.features)), np.nan),
-            np.zeros(size),
-            np.zeros((size, 0)),
-            np.ones(size),
-        )
+        blank = Rows(np.full((size, len(layout.features)), np.nan), Response.blank(size, 0))
         cells = (
             layer.predictor(blank).simulate(components, int(rng.integers(2**63))).reshape(size, -1)
         )

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mdplm.inputs.rows import Rows, spaced
-from mdplm.stacking.stack import Stack
+from mdplm.data.rows import Rows, spaced
+from mdplm.layers.stack import Stack
 
 if TYPE_CHECKING:
     from mdplm.results.base import Fit
@@ -85,10 +85,10 @@ def probe(stack: Stack, rows: Rows) -> tuple[dict[str, np.ndarray], float]:
     else:
         name, family = "prediction", stack.family
         means = stack.mean_draws(rows)
-        values = family.report(means, rows.trials)
-        centre = family.report(means.mean(axis=0), rows.trials)
+        values = family.report(means, rows.response.trials)
+        centre = family.report(means.mean(axis=0), rows.response.trials)
         deviations = family.difference(values, centre)
-        residuals = family.difference(family.observed(rows), centre)
+        residuals = family.difference(family.observed(rows.response), centre)
         unit = max(
             np.abs(residuals).max(), np.ptp(values), np.spacing(np.abs(centre).max()), 1e-300
         )

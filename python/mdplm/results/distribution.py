@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mdplm.data.rows import Rows
+from mdplm.data.tables import as_vector
 from mdplm.errors import interval_tails, whole_number
-from mdplm.inputs.rows import Rows
-from mdplm.inputs.tables import as_vector
-from mdplm.layer.mixture import Mixture
+from mdplm.layers.stack import Passage, Stack
+from mdplm.mixture.mixture import Mixture
 from mdplm.running import in_threads
-from mdplm.stacking.stack import Passage, Stack
 
 # Rows times draws in one piece. Each has a few terms.
 _PIECE_SIZE = 100_000
@@ -58,7 +58,9 @@ class PredictiveDistribution:
     def mean(self) -> Any:
         """The same as ``predict``."""
         means = self._join(lambda passage, _: passage.mean())
-        return self._family.label(self._family.report(means, self._rows.trials), self.index)
+        return self._family.label(
+            self._family.report(means, self._rows.response.trials), self.index
+        )
 
     def std(self) -> Any:
         """For angles, the circular standard deviation; for classes, that of each indicator."""

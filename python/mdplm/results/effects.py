@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from mdplm.inputs.rows import Rows
-from mdplm.inputs.scales import Scale, gross_values
-from mdplm.inputs.variables import Variable
+from mdplm.data.rows import Rows
+from mdplm.data.scales import Scale, gross_values
+from mdplm.data.variables import Variable
 from mdplm.results.base import Fit, by_pieces
 from mdplm.running import in_threads
 
@@ -57,7 +57,8 @@ def marginal_effects(fit: Fit, rows: Rows, tails: list[float]) -> pd.DataFrame:
                 ]
             )
             change = family.difference(
-                family.report(high, present.trials), family.report(low, present.trials)
+                family.report(high, present.response.trials),
+                family.report(low, present.response.trials),
             )
             step = np.ones(len(present)) if variable.kind == "categorical" else after - before
             slopes = np.einsum("dr...,r->d...", change, 1 / np.where(step > 0, step, np.inf)) / len(
@@ -82,7 +83,7 @@ def variable_importance(fit: Fit, rows: Rows) -> pd.DataFrame:
     family, rows = fit.stack.family, rows.thinned(2 * MOST_ROWS)
 
     def predict(some: Rows) -> np.ndarray:
-        return family.report(by_pieces(fit.stack.mean, some), some.trials)
+        return family.report(by_pieces(fit.stack.mean, some), some.response.trials)
 
     base, order = predict(rows), np.random.default_rng(0).permutation(len(rows))
     total = np.linalg.norm(family.difference(base, base[order])) or np.inf

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from mdplm.data.rows import Rows
 from mdplm.errors import optional_import
-from mdplm.inputs.rows import Rows
-from mdplm.layer.fitted import Layer
-from mdplm.layer.sampling import MEMORY_LIMIT
+from mdplm.mixture.fitted import Layer
+from mdplm.mixture.sampling import MEMORY_LIMIT
 from mdplm.results.base import Results, by_pieces
 from mdplm.results.density import log_density
 
@@ -27,7 +27,7 @@ def pointwise_log_likelihood(layer: Layer, rows: Rows) -> np.ndarray:
         np.add.reduceat(mixture.weights, starts), np.diff(starts, append=len(draw))
     )
     by_draw = replace(mixture, starts=np.r_[starts, len(draw)], weights=weights)
-    return by_draw.logpdf(np.repeat(rows.y, count)).reshape(len(rows), count) - np.log(
+    return by_draw.logpdf(np.repeat(rows.response.y, count)).reshape(len(rows), count) - np.log(
         layer.outcome.family.unit
     )
 
@@ -48,9 +48,11 @@ def to_arviz(results: Results) -> Any:
         "posterior": {"joint_log_likelihood": traces.pop("log_likelihood"), **traces},
         "log_likelihood": {name: pointwise.T.reshape(*layer.draws.n_clusters.shape, len(rows))},
     }
-    if fit.schema.family is not None:
-        family = fit.schema.family
-        groups["observed_data"] = {name: rows.y if family.is_discrete else family.decode(rows.y)}
+    if fit.schema.coding is not None:
+        family = fit.schema.coding
+        groups["observed_data"] = {
+            name: rows.response.y if family.is_discrete else family.decode(rows.response.y)
+        }
     if arviz.__version__.startswith("0."):
         return arviz.from_dict(**groups, dims={name: ["row"]})
     return arviz.from_dict(groups, dims={name: ["row"]})

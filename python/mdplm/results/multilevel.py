@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from mdplm.inputs.schema import Training
+from mdplm.data.schema import Training
+from mdplm.layers.copies import is_carried_up
+from mdplm.layers.search import Findings
 from mdplm.results.base import plots
 from mdplm.results.regression import RegressionResults
-from mdplm.stacking.copies import is_carried_up
-from mdplm.stacking.search import Findings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from mdplm.errors import interval_tails, whole_number
+from mdplm.layers.stack import Stack
 from mdplm.results import effects
 from mdplm.results.base import Results, by_pieces, plots
 from mdplm.results.distribution import PredictiveDistribution
-from mdplm.stacking.stack import Stack
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,7 +50,7 @@ class RegressionResults(Results):
         stack = self._stack(layer)
         rows, index = self._read(data, roles)
         return stack.family.label(
-            stack.family.report(by_pieces(stack.mean, rows), rows.trials), index
+            stack.family.report(by_pieces(stack.mean, rows), rows.response.trials), index
         )
 
     def predict_distribution(
@@ -83,7 +83,7 @@ class RegressionResults(Results):
         Classes count as indicators, and angles are wrapped.
         """
         family, training = self._fit.stack.family, self._fit.kept_training()
-        errors = family.difference(family.observed(training.rows), self._fitted.to_numpy())
+        errors = family.difference(family.observed(training.rows.response), self._fitted.to_numpy())
         return family.label(errors, training.index)
 
     @property

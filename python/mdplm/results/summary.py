@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mdplm.layer.features import Continuous
+from mdplm.mixture.features import Continuous
 from mdplm.results.base import Fit, Results
 from mdplm.results.diagnostics import trouble
 
@@ -123,14 +123,14 @@ def _overview(results: Results) -> pd.DataFrame:
     fit, counts = results._fit, results.n_clusters
     schema, (low, high) = fit.schema, np.quantile(counts, [0.05, 0.95], method="nearest")
     facts: dict[str, str] = {}
-    if schema.family is not None:
-        facts |= {"Response": schema.response, "Family": schema.family.name}
-        if schema.family.name == "binomial" and schema.family.response.levels:
-            facts["Success"] = str(schema.family.response.levels[1])
+    if schema.coding is not None:
+        facts |= {"Response": schema.response, "Family": schema.coding.name}
+        if schema.coding.name == "binomial" and schema.coding.response.levels:
+            facts["Success"] = str(schema.coding.response.levels[1])
     facts["Rows used"] = str(fit.n_rows)
     if fit.n_dropped:
         facts["Rows left out"] = (
-            f"{fit.n_dropped} ({'missing response' if schema.family else 'empty'})"
+            f"{fit.n_dropped} ({'missing response' if schema.coding else 'empty'})"
         )
     if schema.group_levels:
         facts["Groups"] = str(len(schema.group_levels))

@@ -1,17 +1,18 @@
 """The arrays that an engine fits, and the estimates that it returns."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from mdplm.comparison.design import Design
 from mdplm.comparison.problem import Problem, Specification
-from mdplm.families import Family
-from mdplm.inputs.rows import Rows
-from mdplm.inputs.schema import build_schema
-from mdplm.inputs.tables import column_of
-from mdplm.inputs.variables import match_levels, observed_levels
+from mdplm.data.rows import Rows
+from mdplm.data.schema import build_schema
+from mdplm.data.tables import column_of
+from mdplm.data.variables import match_levels, observed_levels
+from mdplm.families import Family, choose_family
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Arrays:
 
     @property
     def offset(self) -> np.ndarray:
-        return self.rows.offset[:, 0]
+        return self.rows.response.offset[:, 0]
 
 
 @dataclass
@@ -55,9 +56,9 @@ class Reader:
     ) -> None:
         roles = {role: column for role, column in problem.roles.items() if role != "groups"}
         bare = replace(specification.fixed, terms=[])
-        self._schema = build_schema(bare, table, family, None, {}, roles)[0]
-        assert self._schema.family is not None
-        self.family: Family = self._schema.family
+        self._schema = build_schema(bare, table, partial(choose_family, family), None, {}, roles)[0]
+        assert self._schema.coding is not None
+        self.family: Family = self._schema.coding
         self._fixed = Design(specification.fixed, table, problem.kinds)
         self._random = [
             (term, Design(term.effects, table, problem.kinds, term.is_correlated))

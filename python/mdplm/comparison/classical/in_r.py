@@ -10,7 +10,11 @@ from mdplm.r import models, session
 
 def _formula_and_table(arrays: Arrays, family: str) -> tuple[str, pd.DataFrame]:
     rows = arrays.rows
-    columns = {"y": rows.y, "failures": rows.trials - rows.y, "shift": arrays.offset}
+    columns = {
+        "y": rows.response.y,
+        "failures": rows.response.trials - rows.response.y,
+        "shift": arrays.offset,
+    }
 
     def added(prefix: str, matrix: np.ndarray) -> str:
         named = {f"{prefix}_{j}": column for j, column in enumerate(matrix.T)}

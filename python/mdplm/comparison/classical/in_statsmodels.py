@@ -16,20 +16,22 @@ def _statsmodels(_: Arrays | None = None) -> Any:
 
 
 def _least_squares(arrays: Arrays) -> Estimates:
-    fit = _statsmodels().OLS(arrays.rows.y - arrays.offset, arrays.rows.x).fit()
+    fit = _statsmodels().OLS(arrays.rows.response.y - arrays.offset, arrays.rows.x).fit()
     # R and MixedLM count the variance as a parameter, and statsmodels' OLS does not.
     return Estimates(fit.params, 1 / fit.scale, fit.aic + 2, True)
 
 
 def _multinomial(arrays: Arrays) -> Estimates:
-    model = _statsmodels().MNLogit(arrays.rows.y, arrays.rows.x)
+    model = _statsmodels().MNLogit(arrays.rows.response.y, arrays.rows.x)
     fit = model.fit(method="lbfgs", maxiter=1000, pgtol=1e-8, factr=1e3, disp=False)
     coefficients = np.insert(fit.params, 0, 0, axis=1)
     return Estimates(coefficients, 1.0, fit.aic, fit.mle_retvals["converged"])
 
 
 def _negative_binomial(arrays: Arrays) -> Estimates:
-    model = _statsmodels().NegativeBinomial(arrays.rows.y, arrays.rows.x, offset=arrays.offset)
+    model = _statsmodels().NegativeBinomial(
+        arrays.rows.response.y, arrays.rows.x, offset=arrays.offset
+    )
     fit = model.fit(maxiter=1000, disp=False)
     return Estimates(fit.params[:-1], 1 / fit.params[-1], fit.aic, fit.mle_retvals["converged"])
 
@@ -45,10 +47,13 @@ def _glm(arrays: Arrays, family: str) -> Estimates:
     if family in _OWN_CLASSES:
         return _OWN_CLASSES[family](arrays)
     sm, rows = _statsmodels(), arrays.rows
-    y, law = rows.y, sm.families.Poisson()
-    kept = rows.trials > 0
+    y, law = rows.response.y, sm.families.Poisson()
+    kept = rows.response.trials > 0
     if family == "binomial":
-        y, law = np.column_stack([rows.y, rows.trials - rows.y]), sm.families.Binomial()
+        y, law = (
+            np.column_stack([rows.response.y, rows.response.trials - rows.response.y]),
+            sm.families.Binomial(),
+        )
     elif family == "gamma":
         law = sm.families.Gamma(sm.families.links.Log())
     fit = sm.GLM(y[kept], rows.x[kept], law, offset=arrays.offset[kept]).fit()
@@ -62,7 +67,7 @@ def _prepare_mixed(arrays: Arrays) -> None:
 
 
 def _mixed(arrays: Arrays, family: str) -> Estimates:
-    (block,), y = arrays.blocks, arrays.rows.y - arrays.offset
+    (block,), y = arrays.blocks, arrays.rows.response.y - arrays.offset
     model = _statsmodels().MixedLM(y, arrays.rows.x, block.group, block.z)
     with warnings.catch_warnings():
         # It warns of retries that then succeed, and of any variance below 0.01 in the data's units.

@@ -11,7 +11,7 @@ from mdplm.comparison.entrant import Fitted, Forecast
 from mdplm.comparison.problem import Problem, Sample
 from mdplm.errors import interval_tails
 from mdplm.families import Terms
-from mdplm.layer.mixture import Mixture
+from mdplm.mixture.mixture import Mixture
 
 _PIECE_ROWS = 512
 # Standard normal scores, over which a generalized mixed model's linear predictor is integrated
@@ -53,7 +53,7 @@ class FittedLinear(Fitted):
         """From Henderson's mixed-model equations, given the estimated variances."""
         family, rows = self.reader.family, self.train.rows
         eta = self._predictor(self.train)[:, None]
-        terms = Terms(eta, np.full(len(rows), self.estimates.precision), rows.trials)
+        terms = Terms(eta, np.full(len(rows), self.estimates.precision), rows.response.trials)
         if family.name == "gaussian":
             weights = terms.phi
         elif family.name == "binomial":
@@ -80,7 +80,7 @@ class FittedLinear(Fitted):
             shares[:, seen] = special.softmax(arrays.rows.x @ self.estimates.coefficients, axis=1)
             return [Forecast(shares)]
         make = self._gaussian if family.name == "gaussian" else self._generalized
-        forecast = make(arrays, test.rows.y, interval_tails(level))
+        forecast = make(arrays, test.rows.response.y, interval_tails(level))
         if family.is_discrete != self.problem.family.is_discrete:
             forecast.logpdf = None
         return [forecast]
@@ -107,7 +107,7 @@ class FittedLinear(Fitted):
             terms = Terms(
                 etas.reshape(-1, 1),
                 np.full(etas.size, self.estimates.precision),
-                np.repeat(test.rows.trials[piece], len(grid)),
+                np.repeat(test.rows.response.trials[piece], len(grid)),
             )
             starts = np.arange(len(etas) + 1) * len(grid)
             mixture = Mixture(

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from mdplm._native import core
+from mdplm.data.rows import spaced
 from mdplm.errors import whole_number
-from mdplm.inputs.rows import spaced
 from mdplm.prior import Prior, as_setting
 from mdplm.running import Monitor, Runner
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mdplm.inputs.expressions import Expression
-from mdplm.inputs.formula import Factor, Formula
-from mdplm.inputs.rows import Column
-from mdplm.inputs.tables import column_of
-from mdplm.inputs.variables import Variable, describe
+from mdplm.data.expressions import Expression
+from mdplm.data.formula import Factor, Formula
+from mdplm.data.rows import Column
+from mdplm.data.tables import column_of
+from mdplm.data.variables import Variable, describe
 
 MOST_COLUMNS = 2000
 

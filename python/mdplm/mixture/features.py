@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from mdplm.inputs.covariates import regressor_names, regressors
-from mdplm.inputs.rows import Column
-from mdplm.inputs.scales import Scale, gross_values
+from mdplm.data.covariates import regressor_names, regressors
+from mdplm.data.rows import Column
+from mdplm.data.scales import Scale, gross_values
 from mdplm.prior import Prior, as_setting, settings
 
 _SHARED_POINTS = 32

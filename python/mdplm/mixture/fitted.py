@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from mdplm._native import core
+from mdplm.data.rows import Rows
 from mdplm.families import Terms
-from mdplm.inputs.rows import Rows
-from mdplm.layer.layout import Layout, Recipe, fit_layout
-from mdplm.layer.mixture import Mixture
-from mdplm.layer.outcome import Outcome
-from mdplm.layer.sampling import Draws, Problem, Schedule, gather, sample
+from mdplm.mixture.layout import Layout, Recipe, fit_layout
+from mdplm.mixture.mixture import Mixture
+from mdplm.mixture.outcome import Outcome
+from mdplm.mixture.sampling import Draws, Problem, Schedule, gather, sample
 from mdplm.running import Runner
 
 _THINNED_DRAWS = 32
@@ -62,13 +62,13 @@ class Layer:
     def mean(self, rows: Rows) -> np.ndarray:
         predictor = self.predictor(rows)
         means = predictor.means(False).reshape(len(rows), predictor.n_means)
-        return self.outcome.restore(means, rows.offset, rows.error_unit)
+        return self.outcome.restore(means, rows.response.offset, rows.error_unit)
 
     def mean_draws(self, rows: Rows) -> np.ndarray:
         """Draws by rows by means."""
         predictor = self.predictor(rows)
         means = predictor.means(True).reshape(len(rows), self.draws.count, predictor.n_means)
-        return self.outcome.restore(means.swapaxes(0, 1), rows.offset, rows.error_unit)
+        return self.outcome.restore(means.swapaxes(0, 1), rows.response.offset, rows.error_unit)
 
     def coefficients(self, components: np.ndarray) -> np.ndarray:
         """On the core's scale, with two more axes: linear predictors, then terms."""
@@ -92,7 +92,9 @@ class Layer:
         starts, components, weights, eta = self.predictor(rows).mixture(False)
         counts = np.diff(starts)
         family = self.outcome.family
-        offset, unit = (np.repeat(part, counts, axis=0) for part in (rows.offset, rows.error_unit))
+        offset, unit = (
+            np.repeat(part, counts, axis=0) for part in (rows.response.offset, rows.error_unit)
+        )
         eta = self.outcome.restore(eta.reshape(-1, family.n_predictors), offset, unit)
         phi = self.precision(components)
         if rows.noise_scale is not None:
@@ -103,7 +105,11 @@ class Layer:
             doubt = 2 * self.outcome.overall_sd * overshoot / (1 + overshoot)
             phi = 1 / (1 / phi + np.repeat(doubt**2, counts))
         return Mixture(
-            family, starts, weights, Terms(eta, phi, np.repeat(rows.trials, counts)), components
+            family,
+            starts,
+            weights,
+            Terms(eta, phi, np.repeat(rows.response.trials, counts)),
+            components,
         )
 
 

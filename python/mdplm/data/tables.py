@@ -1,10 +1,13 @@
 """Any kind of table or vector, as pandas."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+# Maps a library's name to what turns its objects into pandas. The package's top fills it in.
+CONVERTERS: dict[str, Callable[[Any], Any]] = {}
 
 
 def _library(data: Any) -> str:
@@ -14,10 +17,8 @@ def _library(data: Any) -> str:
 def _from_other_library(data: Any) -> Any:
     if _library(data) == "scipy":
         raise TypeError("sparse data are not supported; convert them with .toarray()")
-    if _library(data) == "rpy2":
-        from mdplm.r import from_r
-
-        return from_r(data)
+    if _library(data) in CONVERTERS:
+        return CONVERTERS[_library(data)](data)
     if _library(data) in ("polars", "pyarrow") and hasattr(data, "to_pandas"):
         return data.to_pandas()
     return data

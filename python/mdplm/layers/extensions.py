@@ -5,15 +5,15 @@ from typing import Self
 
 import numpy as np
 
+from mdplm.data.rows import Column, Rows
+from mdplm.data.variables import Variable
 from mdplm.families import Family, Gaussian
-from mdplm.inputs.rows import Column, Rows
-from mdplm.inputs.variables import Variable
-from mdplm.layer.fitted import Layer
-from mdplm.layer.layout import Recipe
+from mdplm.layers.centred import CentredClusters
+from mdplm.layers.noise import NoiseScale
+from mdplm.layers.ridge import Pull, RidgeClusters
+from mdplm.mixture.fitted import Layer
+from mdplm.mixture.layout import Recipe
 from mdplm.running import Monitor
-from mdplm.stacking.centred import CentredClusters
-from mdplm.stacking.noise import NoiseScale
-from mdplm.stacking.ridge import Pull, RidgeClusters
 
 REFERENCE_RATE = 0.02
 FULL_RATE = 0.1
@@ -81,7 +81,9 @@ class PublishedExtension:
 
     def apply(self, family: Family, reached: Reached, d: np.ndarray) -> Rows:
         added = double_arctangent(d / self.spread * (self.step.noise_rate / REFERENCE_RATE))
-        return replace(reached.given, x=np.hstack([reached.given.x, added]), offset=reached.mean)
+        return replace(
+            reached.given.with_offset(reached.mean), x=np.hstack([reached.given.x, added])
+        )
 
     def recipe(self, first: Recipe) -> Recipe:
         return replace(first, columns=first.columns + _added_columns(1, True), has_intercept=True)
@@ -103,8 +105,8 @@ class GroupedExtension:
         return self, self.apply(family, reached, pull)
 
     def apply(self, family: Family, reached: Reached, pull: Pull) -> Rows:
-        return replace(
-            reached.given, offset=reached.seen.offset + _shift(self.step.noise_rate, pull)
+        return reached.given.with_offset(
+            reached.seen.response.offset + _shift(self.step.noise_rate, pull)
         )
 
     def recipe(self, first: Recipe) -> Recipe:
@@ -134,15 +136,17 @@ class DefaultExtension:
         rows = self.apply(family, reached, pull)
         if not isinstance(family, Gaussian):
             return self, rows
-        model, scales = NoiseScale.fit(pull, rows.x[:, -1], rows.y - rows.offset[:, 0], monitor)
+        model, scales = NoiseScale.fit(
+            pull, rows.x[:, -1], rows.response.y - rows.response.offset[:, 0], monitor
+        )
         return replace(self, noise_scale=model), replace(rows, noise_scale=scales)
 
     def apply(self, family: Family, reached: Reached, pull: Pull) -> Rows:
         given = reached.given
         offset = overfit_predictor(family, reached, pull, self.step.noise_rate)
-        added = offset - given.offset
+        added = offset - given.response.offset
         scales = self.noise_scale.at(pull, added) if self.noise_scale else None
-        return replace(given, x=np.hstack([given.x, added]), offset=offset, noise_scale=scales)
+        return replace(given.with_offset(offset), x=np.hstack([given.x, added]), noise_scale=scales)
 
     def recipe(self, first: Recipe) -> Recipe:
         added = _added_columns(len(self.direction.line.low), False)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from keyword import iskeyword
 from typing import Any
 
-from mdplm.inputs.expressions import Expression, called_name, column_name, parse, replace_quoted
+from mdplm.data.expressions import Expression, called_name, column_name, parse, replace_quoted
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from mdplm.data.rows import Rows
 from mdplm.errors import whole_number
-from mdplm.inputs.rows import Rows
-from mdplm.layer.fitted import Layer
+from mdplm.mixture.fitted import Layer
 
 Split = tuple[np.ndarray, np.ndarray]
 FEWEST_UNITS = 4
@@ -41,7 +41,7 @@ def stratified_splits(
         return []
     keys = [rng.random(n), clusters]
     if layer.outcome.family.name in ("binomial", "multinomial") and rows.group is None:
-        keys.append(rows.y)
+        keys.append(rows.response.y)
     order = np.lexsort(keys)
     count = folds or min(n, 10 if len(rows) <= 300 else 6)
     needed = folds or min(count, 2 * int(np.ceil(_ENOUGH_VALIDATION_ROWS * count / len(rows) / 2)))
@@ -55,7 +55,7 @@ def user_splits(cv: Any, rows: Rows, used: np.ndarray) -> list[Split] | int | No
     if hasattr(cv, "split") and not isinstance(cv, str):
         place = np.maximum(np.cumsum(used) - 1, 0)
         cv = cv.split(
-            rows.x[place], rows.y[place], None if rows.group is None else rows.group[place]
+            rows.x[place], rows.response.y[place], None if rows.group is None else rows.group[place]
         )
     elif np.isscalar(cv):
         return whole_number("cv", cv, 2)

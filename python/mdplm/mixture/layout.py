@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from mdplm.data.rows import Column, Rows
 from mdplm.families import Family, Poisson
-from mdplm.inputs.rows import Column, Rows
-from mdplm.layer import relevance
-from mdplm.layer.features import Continuous, Feature, fit_feature
-from mdplm.layer.outcome import Outcome, fit_outcome
+from mdplm.mixture import relevance
+from mdplm.mixture.features import Continuous, Feature, fit_feature
+from mdplm.mixture.outcome import Outcome, fit_outcome
 from mdplm.prior import Prior, settings
 
 MOST_FULL_COVARIANCE = 40

@@ -1,19 +1,19 @@
 """Everything needed to turn a table into rows, learned once from the training table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from mdplm.families import Family, choose_family
-from mdplm.inputs.covariates import Covariates, build_covariates
-from mdplm.inputs.expressions import Expression
-from mdplm.inputs.formula import Factor, Formula
-from mdplm.inputs.rows import Rows
-from mdplm.inputs.tables import as_table, column_of, vector_for
-from mdplm.inputs.variables import (
+from mdplm.data.covariates import Covariates, build_covariates
+from mdplm.data.expressions import Expression
+from mdplm.data.formula import Factor, Formula
+from mdplm.data.response import Response, ResponseCoding
+from mdplm.data.rows import Rows
+from mdplm.data.tables import as_table, column_of, vector_for
+from mdplm.data.variables import (
     check_counts,
     describe,
     match_levels,
@@ -22,14 +22,15 @@ from mdplm.inputs.variables import (
 )
 
 ROLES = ("groups", "offset", "exposure", "trials")
+Coding = TypeVar("Coding", bound=ResponseCoding)
 
 
 @dataclass
-class Schema:
+class Schema(Generic[Coding]):
     """``roles`` maps each of ROLES in use to its column, or to None where it came as an array."""
 
     covariates: Covariates
-    family: Family | None
+    coding: Coding | None
     response: str
     response_expression: Expression | None
     has_intercept: bool
@@ -67,13 +68,13 @@ class Schema:
             codes = match_levels(roles["groups"], self.group_levels)[0]
             group = np.nan_to_num(codes, nan=-1).astype(np.int64)
         y = self.read_response(table, trials) if response else np.broadcast_to(0.0, (n,))
-        width = self.family.n_predictors if self.family else 0
-        return Rows(x, y, np.broadcast_to(offset[:, None], (n, width)), trials, group)
+        width = self.coding.n_predictors if self.coding else 0
+        return Rows(x, Response(y, trials, np.broadcast_to(offset[:, None], (n, width))), group)
 
     def has_response(self, table: pd.DataFrame) -> bool:
         expression = self.response_expression
         needed = [self.response] if expression is None else expression.columns
-        return self.family is not None and all(
+        return self.coding is not None and all(
             name in table and table[name].notna().all() for name in needed
         )
 
@@ -83,11 +84,11 @@ class Schema:
         return _evaluate(self.response_expression, table)
 
     def read_response(self, table: pd.DataFrame, trials: np.ndarray) -> np.ndarray:
-        assert self.family is not None
-        y = self.family.encode(self.response_values(table))
+        assert self.coding is not None
+        y = self.coding.encode(self.response_values(table))
         if np.isnan(y).any():
             raise ValueError(f"the response {self.response!r} has missing values")
-        self.family.check(y, trials)
+        self.coding.check(y, trials)
         return y
 
     def _role(self, table: pd.DataFrame, role: str, given: Any) -> pd.Series | None:
@@ -142,12 +143,15 @@ def _check_names(table: pd.DataFrame, names: Sequence[str], argument: str) -> No
 def build_schema(
     formula: Formula,
     table: pd.DataFrame,
-    family: str | None,
+    choose_coding: Callable[[pd.Series, str, Any, Collection[str]], Coding],
     cluster_on: Sequence[str] | None,
     kinds: Mapping[str, Any],
     roles: Mapping[str, Any],
-) -> tuple[Schema, Training, np.ndarray]:
-    """The schema, the training rows, and which of the table's rows those are."""
+) -> tuple[Schema[Coding], Training, np.ndarray]:
+    """The schema, the training rows, and which of the table's rows those are.
+
+    ``choose_coding`` gets the response's values, its name, its declared kind and the roles in use.
+    """
     if len(table) == 0:
         raise ValueError("the data have no rows")
     _check_names(table, list(kinds), "kinds")
@@ -156,7 +160,7 @@ def build_schema(
     response = formula.response or Factor("", "")
     if response.column in (cluster_on or ()):
         raise ValueError(f"cluster_on names the response {response.column!r}")
-    schema = Schema(
+    schema: Schema[Coding] = Schema(
         Covariates([], 0, []),
         None,
         response.label if response.column is None else response.column,
@@ -181,9 +185,7 @@ def build_schema(
     if formula.response is not None:
         kind = "categorical" if response.is_categorical else kinds.get(schema.response)
         uses = {*roles, *(["offset"] if formula.offsets else [])}
-        schema.family = choose_family(
-            family, schema.response_values(table), schema.response, kind, uses
-        )
+        schema.coding = choose_coding(schema.response_values(table), schema.response, kind, uses)
     if "groups" in given:
         if given["groups"].isna().any():
             raise ValueError(f"groups ({schema.roles['groups'] or 'the array'}) has missing values")
@@ -193,5 +195,6 @@ def build_schema(
     schema.array_columns = [name for name in table.columns if name in needed]
     rows = schema.read(table, given, response=formula.response is not None)
     # The caller may change the table before the fit.
-    rows = replace(rows, y=rows.y.copy(), trials=rows.trials.copy())
+    y, trials = rows.response.y.copy(), rows.response.trials.copy()
+    rows = replace(rows, response=replace(rows.response, y=y, trials=trials))
     return schema, Training(rows, index), used

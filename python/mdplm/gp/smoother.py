@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from mdplm._native import core
-from mdplm.inputs.rows import spaced
+from mdplm.data.rows import spaced
+from mdplm.gp.patches import PATCH_ROWS, Cut, Patch, Profile, fit_patches
 from mdplm.running import Monitor
-from mdplm.stacking.patches import PATCH_ROWS, Cut, Patch, Profile, fit_patches
 
 # Prior standard deviations: of the log scales about their mean, of that mean, and of the log odds
 # of the rough part

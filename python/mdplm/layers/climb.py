@@ -5,16 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from mdplm.data.rows import Rows
 from mdplm.families import Family
-from mdplm.inputs.rows import Rows
-from mdplm.layer.features import Feature
-from mdplm.layer.fitted import Layer, LayerFit
-from mdplm.layer.layout import Recipe
-from mdplm.layer.sampling import Schedule
-from mdplm.running import Monitor, Runner
-from mdplm.stacking.centred import CentredClusters
-from mdplm.stacking.copies import is_carried_up
-from mdplm.stacking.extensions import (
+from mdplm.gp.patches import PATCH_ROWS, Profile
+from mdplm.layers.centred import CentredClusters
+from mdplm.layers.copies import is_carried_up
+from mdplm.layers.extensions import (
     DefaultExtension,
     Extension,
     GroupedExtension,
@@ -22,9 +18,13 @@ from mdplm.stacking.extensions import (
     Reached,
     Step,
 )
-from mdplm.stacking.patches import PATCH_ROWS, Profile
-from mdplm.stacking.ridge import RidgeClusters
-from mdplm.stacking.stack import pool
+from mdplm.layers.ridge import RidgeClusters
+from mdplm.layers.stack import pool
+from mdplm.mixture.features import Feature
+from mdplm.mixture.fitted import Layer, LayerFit
+from mdplm.mixture.layout import Recipe
+from mdplm.mixture.sampling import Schedule
+from mdplm.running import Monitor, Runner
 
 _FOLD_PROFILE_ROWS, _FINAL_PROFILE_ROWS = 500, 1000
 

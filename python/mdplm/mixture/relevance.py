@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from mdplm.layer.features import Continuous, Feature
+from mdplm.mixture.features import Continuous, Feature
 
 MOST_ROWS = 3000
 _LEVEL = 0.01

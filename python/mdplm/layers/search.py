@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from mdplm.data.rows import Rows
 from mdplm.families import Gaussian
-from mdplm.inputs.rows import Rows
-from mdplm.layer.layout import Recipe
-from mdplm.layer.sampling import Schedule, child_seed
+from mdplm.layers.calibration import least_stretch
+from mdplm.layers.climb import Climb, Overfit
+from mdplm.layers.copies import without_leaks
+from mdplm.layers.extensions import Step
+from mdplm.layers.folds import Split
+from mdplm.layers.validation import Fold, Judge, average_errors
+from mdplm.mixture.layout import Recipe
+from mdplm.mixture.sampling import Schedule, child_seed
 from mdplm.running import Runner
-from mdplm.stacking.calibration import least_stretch
-from mdplm.stacking.climb import Climb, Overfit
-from mdplm.stacking.copies import without_leaks
-from mdplm.stacking.extensions import Step
-from mdplm.stacking.folds import Split
-from mdplm.stacking.validation import Fold, Judge, average_errors
 
 RATES = [round(0.01 * step, 2) for step in range(1, 11)]
 _SHARES = (1.0, 0.97, 0.9, 0.75, 0.5, 0.25)

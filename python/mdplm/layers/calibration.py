@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import special
 
-from mdplm.inputs.rows import Rows
-from mdplm.layer.fitted import Layer
-from mdplm.stacking.folds import Split, stratified_splits
+from mdplm.data.rows import Rows
+from mdplm.layers.folds import Split, stratified_splits
+from mdplm.mixture.fitted import Layer
 
 STRETCHES = 2 ** (np.arange(-12, 17) / 8)
 _LEVEL, _LARGEST_MISS, _SPARE_ROWS = 0.9, 0.015, 6
@@ -40,7 +40,7 @@ def coverage(layer: Layer, validation: Rows) -> np.ndarray:
     mixture = layer.mixture(rows)
     # A row's normal score is smooth in the stretch, so a few stretches suffice.
     knots = STRETCHES[::4]
-    tails = np.clip([mixture.stretched(s).cdf(rows.y) for s in knots], 1e-15, 1 - 1e-15)
+    tails = np.clip([mixture.stretched(s).cdf(rows.response.y) for s in knots], 1e-15, 1 - 1e-15)
     scores = PchipInterpolator(np.log(knots), special.ndtri(tails))(np.log(STRETCHES))
     return np.abs(scores) <= special.ndtri((1 + _LEVEL) / 2)
 

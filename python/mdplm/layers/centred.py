@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdplm._native import core
-from mdplm.inputs.rows import Rows, spaced
-from mdplm.layer.fitted import Layer
+from mdplm.data.rows import Rows, spaced
+from mdplm.mixture.fitted import Layer
 
 _FEWEST_CENTRES, _MOST_CENTRES = 1024, 4096
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mdplm.inputs.variables import Variable
+from mdplm.data.response import Response
+from mdplm.data.variables import Variable
 
 
 @dataclass(frozen=True)
@@ -20,15 +21,12 @@ class Column:
 class Rows:
     """``x`` has a column for each Column, with NaN for what is missing.
 
-    ``y`` holds numbers, class numbers or radians, and zeros where it is unknown. ``offset`` has a
-    column for each linear predictor. ``group`` numbers the groups, with -1 for an unknown one.
+    ``group`` numbers the groups, with -1 for an unknown one.
     A later Gaussian layer models each row's distance from its offset in units of ``noise_scale``.
     """
 
     x: np.ndarray
-    y: np.ndarray
-    offset: np.ndarray
-    trials: np.ndarray
+    response: Response
     group: np.ndarray | None = None
     noise_scale: np.ndarray | None = None
 
@@ -49,8 +47,8 @@ class Rows:
         return self if complete.all() else self.take(complete)
 
     def take(self, index: np.ndarray | slice) -> "Rows":
-        parts = {name: part[index] for name, part in vars(self).items() if part is not None}
-        return Rows(**parts)
+        arrays = {k: v[index] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return Rows(response=self.response.take(index), **arrays)
 
     def thinned(self, most: int) -> "Rows":
         return self if len(self) <= most else self.take(spaced(len(self), most))
@@ -60,7 +58,10 @@ class Rows:
         return [self.take(slice(start, start + size)) for start in range(0, len(self) or 1, size)]
 
     def without_response(self) -> "Rows":
-        return replace(self, y=np.zeros(len(self)), offset=np.zeros_like(self.offset))
+        return replace(self, response=Response.blank(*self.response.offset.shape))
+
+    def with_offset(self, offset: np.ndarray) -> "Rows":
+        return replace(self, response=replace(self.response, offset=offset))
 
     def ungrouped(self) -> "Rows":
         return replace(self, group=None)

@@ -7,8 +7,8 @@ noise. Rows that only agree by chance, as discrete data do, are not copies.
 import numpy as np
 import pandas as pd
 
-from mdplm.inputs.rows import Rows
-from mdplm.stacking.folds import Split
+from mdplm.data.rows import Rows
+from mdplm.layers.folds import Split
 
 _FEWEST_DISTINCT = 20
 _LEAST_EXCESS = 10
@@ -26,9 +26,14 @@ def originals(rows: Rows) -> np.ndarray:
 
     A chance tie in y is about as likely as a near miss, whether or not the covariates are equal.
     """
-    given = [rows.x, rows.offset, rows.trials, *([] if rows.group is None else [rows.group])]
+    given = [
+        rows.x,
+        rows.response.offset,
+        rows.response.trials,
+        *([] if rows.group is None else [rows.group]),
+    ]
     hashes = pd.util.hash_pandas_object(pd.DataFrame(np.column_stack(given)), index=False)
-    places, ranks = pd.factorize(hashes)[0], np.unique(rows.y, return_inverse=True)[1]
+    places, ranks = pd.factorize(hashes)[0], np.unique(rows.response.y, return_inverse=True)[1]
     whole = places * (len(rows) + 1) + ranks
     is_varied = places.max(initial=0) >= _FEWEST_DISTINCT
     if is_varied and _odds_of_a_tie(whole) > _LEAST_EXCESS * _odds_of_a_tie(ranks):

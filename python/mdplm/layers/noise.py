@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mdplm.gp.smoother import Smoother, best_profile
+from mdplm.layers.ridge import Pull
 from mdplm.running import Monitor
-from mdplm.stacking.ridge import Pull
-from mdplm.stacking.smoother import Smoother, best_profile
 
 _PROFILE_ROWS, _PATCH_ROWS = 250, 600
 _TAIL_DEGREES, _PENALTY = 5.0, 10.0

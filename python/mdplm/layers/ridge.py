@@ -10,14 +10,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mdplm.data.rows import Rows
+from mdplm.data.scales import LINEAR_MARGIN
 from mdplm.families import Family, VonMises
-from mdplm.inputs.rows import Rows
-from mdplm.inputs.scales import LINEAR_MARGIN
-from mdplm.layer.features import Categorical, Feature
-from mdplm.layer.fitted import Layer
+from mdplm.gp.patches import Profile
+from mdplm.gp.smoother import Points, Smoother, best_profile
+from mdplm.mixture.features import Categorical, Feature
+from mdplm.mixture.fitted import Layer
 from mdplm.running import Monitor
-from mdplm.stacking.patches import Profile
-from mdplm.stacking.smoother import Points, Smoother, best_profile
 
 _RELEASED = 0.75
 _LEVEL_GAP = np.sqrt(2)
@@ -47,7 +47,7 @@ def _locate(features: list[Feature], rows: Rows) -> tuple[np.ndarray, Points]:
 
 def _plain(family: Family, rows: Rows, mean: np.ndarray) -> np.ndarray:
     """The plain model's linear predictor, less the user's offset. Angles have no straight line."""
-    plain = family.link(mean) - rows.offset
+    plain = family.link(mean) - rows.response.offset
     if family.n_predictors > 1:
         return plain - plain.mean(axis=1, keepdims=True)
     return plain * (not isinstance(family, VonMises))

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import special
 
+from mdplm.data.rows import Rows
 from mdplm.families import Family
-from mdplm.inputs.rows import Rows
 
 
 def combined_mse(training: float, validation: float) -> float:
@@ -33,4 +33,4 @@ def error_measures(errors: np.ndarray, observed: np.ndarray) -> dict[str, float]
 
 
 def errors_of(family: Family, rows: Rows, mean: np.ndarray) -> dict[str, float]:
-    return error_measures(family.residuals(rows, mean), family.observed(rows))
+    return error_measures(family.residuals(rows.response, mean), family.observed(rows.response))

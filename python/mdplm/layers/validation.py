@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mdplm.data.rows import Rows
 from mdplm.families import Gaussian, Terms
-from mdplm.inputs.rows import Rows
-from mdplm.layer.outcome import stray_responses
-from mdplm.stacking.calibration import coverage
-from mdplm.stacking.climb import Climb
-from mdplm.stacking.extensions import overfit_predictor
-from mdplm.stacking.folds import Split
-from mdplm.stacking.ridge import Pull
-from mdplm.stacking.scores import combined_mse, errors_of
+from mdplm.layers.calibration import coverage
+from mdplm.layers.climb import Climb
+from mdplm.layers.extensions import overfit_predictor
+from mdplm.layers.folds import Split
+from mdplm.layers.ridge import Pull
+from mdplm.layers.scores import combined_mse, errors_of
+from mdplm.mixture.outcome import stray_responses
 
 # A layer must lower a validation loss by one standard error, by this share, and by this many
 # rows' worth, which is about what a useless parameter can gain by chance. A noise scale has more.
@@ -35,7 +35,7 @@ class Fold:
     def score(cls, fit: Callable[[], Climb]) -> "Fold":
         climb = fit()
         layer, rows = climb.layer, climb.parts[1].seen.ungrouped()
-        scores = [layer.mixture(piece).logpdf(piece.y) for piece in rows.pieces(1024)]
+        scores = [layer.mixture(piece).logpdf(piece.response.y) for piece in rows.pieces(1024)]
         covered = coverage(layer, rows) if layer.outcome.is_gaussian else None
         return cls(climb, -np.concatenate(scores), covered)
 
@@ -50,7 +50,7 @@ class Fold:
     @property
     def squared_errors(self) -> np.ndarray:
         validation = self.climb.parts[1]
-        errors = self.climb.family.residuals(validation.given, validation.mean)
+        errors = self.climb.family.residuals(validation.given.response, validation.mean)
         return np.sum(errors.reshape(len(errors), -1) ** 2, axis=1)
 
     def overfit_losses(self, pull: Pull, rate: float) -> np.ndarray:
@@ -58,9 +58,9 @@ class Fold:
         family, validation = self.climb.family, self.climb.parts[1]
         eta, rows = overfit_predictor(family, validation, pull, rate), validation.given
         if isinstance(family, Gaussian):
-            return (rows.y - eta[:, 0]) ** 2
+            return (rows.response.y - eta[:, 0]) ** 2
         precision = np.full(len(eta), self.climb.layer.typical_precision)
-        return -family.logpdf(rows.y, Terms(eta, precision, rows.trials))
+        return -family.logpdf(rows.response.y, Terms(eta, precision, rows.response.trials))
 
     def errors(self) -> dict[str, float]:
         family = self.climb.family
@@ -82,7 +82,7 @@ class Judge:
     def __init__(self, rows: Rows, splits: list[Split], is_gaussian: bool) -> None:
         validated = np.concatenate([validation for _, validation in splits])
         # A gross outlier's error would drown every comparison.
-        self.is_judged = ~stray_responses(rows.y, rows.x)[validated]
+        self.is_judged = ~stray_responses(rows.response.y, rows.x)[validated]
         units = (np.arange(len(rows)) if rows.group is None else rows.group)[validated]
         self.units = np.unique(units[self.is_judged], return_inverse=True)[1]
         self.is_gaussian = is_gaussian

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from mdplm.data.rows import Rows
 from mdplm.families import Family
-from mdplm.inputs.rows import Rows
-from mdplm.layer.fitted import Layer
-from mdplm.layer.mixture import Mixture
-from mdplm.stacking.extensions import DefaultExtension, Extension, Reached
+from mdplm.layers.extensions import DefaultExtension, Extension, Reached
+from mdplm.mixture.fitted import Layer
+from mdplm.mixture.mixture import Mixture
 
 
 def pool(earlier: np.ndarray, own: np.ndarray, share: float) -> np.ndarray:
@@ -91,8 +91,8 @@ class Stack:
     def mean_band(self, rows: Rows, tails: list[float]) -> np.ndarray:
         """Posterior quantiles of the mean, in the user's terms: tails by rows."""
         family, means = self.family, self.mean_draws(rows)
-        centre = family.report(means.mean(axis=0), rows.trials)
-        deviations = family.difference(family.report(means, rows.trials), centre)
+        centre = family.report(means.mean(axis=0), rows.response.trials)
+        deviations = family.difference(family.report(means, rows.response.trials), centre)
         return centre + np.quantile(deviations, tails, axis=0)
 
 

@@ -15,31 +15,32 @@ import numpy as np
 import pandas as pd
 
 from mdplm import __version__
+from mdplm.data.covariates import Covariates, Part
+from mdplm.data.expressions import Expression
+from mdplm.data.response import Response
+from mdplm.data.rows import Column, Rows
+from mdplm.data.scales import Scale
+from mdplm.data.schema import Schema, Training
+from mdplm.data.variables import Variable, plain
 from mdplm.families import FAMILIES
-from mdplm.inputs.covariates import Covariates, Part
-from mdplm.inputs.expressions import Expression
-from mdplm.inputs.rows import Column, Rows
-from mdplm.inputs.scales import Scale
-from mdplm.inputs.schema import Schema, Training
-from mdplm.inputs.variables import Variable, plain
-from mdplm.layer.features import Categorical, Circular, Continuous, Count
-from mdplm.layer.fitted import Layer
-from mdplm.layer.layout import Layout
-from mdplm.layer.outcome import Outcome
-from mdplm.layer.sampling import Draws, Schedule
+from mdplm.gp.patches import Cut, Patch, Profile
+from mdplm.gp.smoother import Smoother
+from mdplm.layers.centred import CentredClusters
+from mdplm.layers.extensions import DefaultExtension, GroupedExtension, PublishedExtension, Step
+from mdplm.layers.noise import NoiseScale
+from mdplm.layers.ridge import Line, RidgeClusters
+from mdplm.layers.search import Findings
+from mdplm.layers.stack import Stack
+from mdplm.mixture.features import Categorical, Circular, Continuous, Count
+from mdplm.mixture.fitted import Layer
+from mdplm.mixture.layout import Layout
+from mdplm.mixture.outcome import Outcome
+from mdplm.mixture.sampling import Draws, Schedule
 from mdplm.prior import NormalPrior, Prior, VariancePrior
 from mdplm.results.base import Fit
 from mdplm.results.density import DPMixtureResults
 from mdplm.results.multilevel import MDPLMResults
 from mdplm.results.regression import RegressionResults
-from mdplm.stacking.centred import CentredClusters
-from mdplm.stacking.extensions import DefaultExtension, GroupedExtension, PublishedExtension, Step
-from mdplm.stacking.noise import NoiseScale
-from mdplm.stacking.patches import Cut, Patch, Profile
-from mdplm.stacking.ridge import Line, RidgeClusters
-from mdplm.stacking.search import Findings
-from mdplm.stacking.smoother import Smoother
-from mdplm.stacking.stack import Stack
 
 FORMAT = 1
 _DIGEST_SIZE = 64
@@ -47,7 +48,19 @@ _DIGEST_SIZE = 64
 RECORDS: dict[str, type] = {
     record.__name__: record
     for record in (
-        *(Fit, Schema, Covariates, Part, Expression, Column, Variable, Training, Rows, Schedule),
+        *(
+            Fit,
+            Schema,
+            Covariates,
+            Part,
+            Expression,
+            Column,
+            Variable,
+            Training,
+            Rows,
+            Response,
+            Schedule,
+        ),
         *(Stack, Findings, Step, DefaultExtension, GroupedExtension, PublishedExtension),
         *(CentredClusters, RidgeClusters, Line, NoiseScale, Smoother, Profile, Cut, Patch),
         *(Layer, Layout, Outcome, Draws, Scale, Continuous, Categorical, Count, Circular),
@@ -120,7 +133,12 @@ def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
             with archive.open(name) as member:
                 return np.lib.format.read_array(member, allow_pickle=False)
         case {"record": name, "fields": contents}:
-            return RECORDS[name](**{key: _decode(item, archive) for key, item in contents.items()})
+            parts = {key: _decode(item, archive) for key, item in contents.items()}
+            if name == "Schema" and "family" in parts:
+                parts["coding"] = parts.pop("family")
+            if name == "Rows" and "y" in parts:
+                parts["response"] = Response(*map(parts.pop, ("y", "trials", "offset")))
+            return RECORDS[name](**parts)
     return node
 
 
@@ -192,7 +210,7 @@ def load(path: str | os.PathLike[str]) -> RegressionResults | MDPLMResults | DPM
     with open(path, "rb") as file:
         try:
             fit = _read(file)
-            if fit.schema.family is None:
+            if fit.schema.coding is None:
                 return DPMixtureResults(fit)
             return RegressionResults(fit) if fit.findings is None else MDPLMResults(fit)
         except Exception as error:  # damage can surface as almost any kind of error

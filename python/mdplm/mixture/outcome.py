@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from mdplm.data.rows import Rows
+from mdplm.data.scales import LINEAR_MARGIN, Scale, gross_values, resolution
 from mdplm.families import Family, Gaussian
-from mdplm.inputs.rows import Rows
-from mdplm.inputs.scales import LINEAR_MARGIN, Scale, gross_values, resolution
 from mdplm.prior import Prior, settings
 
 _LEAST_NOISE_VARIANCE = 1e-8
@@ -39,10 +39,16 @@ class Outcome:
 
     def cells(self, rows: Rows) -> np.ndarray:
         if self.is_gaussian:
-            held = np.clip((rows.y[:, None] - rows.offset) / rows.error_unit, *self.limits)
+            held = np.clip(
+                (rows.response.y[:, None] - rows.response.offset) / rows.error_unit, *self.limits
+            )
             return (held - self.baseline) / self.spread
         return np.column_stack(
-            [rows.y, self.family.outcome_extra(rows), rows.offset + self.baseline]
+            [
+                rows.response.y,
+                self.family.outcome_extra(rows.response),
+                rows.response.offset + self.baseline,
+            ]
         )
 
     def block(self, place: int, prior: Prior) -> dict[str, Any]:
@@ -65,16 +71,18 @@ class Outcome:
 
     def working(self, rows: Rows, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Residuals on the link scale and their weights, with gross outliers set aside."""
-        residuals, weights = self.family.working(rows, mean)
+        residuals, weights = self.family.working(rows.response, mean)
         if self.n_gross:
-            residuals = np.where(gross_values(rows.y)[:, None], 0, residuals)
+            residuals = np.where(gross_values(rows.response.y)[:, None], 0, residuals)
         return residuals, weights
 
     def working_target(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """What a regression has to explain, on the link scale, with weights."""
         if self.is_gaussian:
             return self.cells(rows), np.ones((len(rows), 1))
-        return self.family.working(rows, self.family.inverse_link(rows.offset + self.baseline))
+        return self.family.working(
+            rows.response, self.family.inverse_link(rows.response.offset + self.baseline)
+        )
 
 
 def stray_responses(values: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -97,18 +105,22 @@ def stray_responses(values: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 def fit_outcome(family: Family, rows: Rows, prior: Prior, centre: bool) -> Outcome:
     if not isinstance(family, Gaussian):
-        baseline = family.baseline(rows) * centre
+        baseline = family.baseline(rows.response) * centre
         floor = (
-            family.dispersion_floor(rows) if prior.response_floor is None else prior.response_floor
+            family.dispersion_floor(rows.response)
+            if prior.response_floor is None
+            else prior.response_floor
         )
-        return Outcome(family, baseline, 1.0, family.predictor_bounds(rows, baseline), floor)
-    values = (rows.y - rows.offset[:, 0]) / rows.error_unit[:, 0]
-    stray = stray_responses(rows.y, rows.x)
-    scale, overall = Scale.fit(values, ~stray, centre), Scale.fit(rows.y, ~stray)
+        return Outcome(
+            family, baseline, 1.0, family.predictor_bounds(rows.response, baseline), floor
+        )
+    values = (rows.response.y - rows.response.offset[:, 0]) / rows.error_unit[:, 0]
+    stray = stray_responses(rows.response.y, rows.x)
+    scale, overall = Scale.fit(values, ~stray, centre), Scale.fit(rows.response.y, ~stray)
     low, high = scale.origin, scale.origin + scale.unit * (not scale.is_constant)
     limits = (low - LINEAR_MARGIN * (high - low), high + LINEAR_MARGIN * (high - low))
     # At this floor no cluster's density can exceed one unit of mass for each step of the response.
-    step = resolution(rows.y[~stray]) / scale.spread
+    step = resolution(rows.response.y[~stray]) / scale.spread
     floor = float(np.clip(step**2 / (2 * np.pi), _LEAST_NOISE_VARIANCE, 1.0))
     return Outcome(
         family,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mdplm.inputs.rows import spaced
+from mdplm.data.rows import spaced
 
 # A map is linear for this share of the training range beyond it, and logarithmic further out.
 LINEAR_MARGIN = 0.5

@@ -1,0 +1,1 @@
+"""The Gaussian process that gives the default overfit direction."""
