@@ -142,7 +142,7 @@ def test_a_formula_calls_only_listed_transforms(term):
 
 
 @pytest.mark.parametrize(
-    "formula", ["a + b", "y ~ a + (1 | g)", "y + a ~ b", "y ~ y + a", "y ~ (a", "y ~ 0"]
+    "formula", ["a + b", "y ~ a | g", "y + a ~ b", "y ~ y + a", "y ~ (a", "y ~ 0"]
 )
 def test_a_bad_formula_is_refused(formula):
     with pytest.raises(ValueError, match="formula"):

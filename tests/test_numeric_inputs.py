@@ -146,7 +146,7 @@ def test_a_rows_result_does_not_depend_on_its_neighbours(model):
         (lambda: quick("y ~ .", TRAIN[:0]), "no rows"),
         (lambda: quick("y ~ .", TRAIN.assign(y=np.nan)), "no row has a value of 'y'"),
         (lambda: mdplm.DPLM(TRAIN.y[:5], TRAIN[["a"]]), "endog has 5 rows"),
-        (lambda: mdplm.DPLM(TRAIN.y, TRAIN[["a"]][::-1]), "different orders"),
+        (lambda: mdplm.DPLM(TRAIN.y, TRAIN[["a"]][::-1]), "indexes of exog and endog differ"),
         (lambda: quick("y ~ .", TRAIN, family="poisson"), "'y'.*whole numbers"),
         (lambda: quick("y ~ .", TRAIN, family="gamma"), "'y'.*positive"),
         (lambda: quick("y ~ .", of_family("poisson"), family="binomial"), "'y'.*0 or 1"),

@@ -10,7 +10,7 @@ import pandas as pd
 
 from mdplm.data.formula import Formula, read_formula
 from mdplm.data.schema import ROLES, build_schema
-from mdplm.data.tables import as_table, has_names, vector_for
+from mdplm.data.tables import as_table, as_vector, shared_index
 from mdplm.errors import ConvergenceWarning, Interrupted, one_of, warn, whole_number
 from mdplm.families import choose_family
 from mdplm.layers.calibration import calibration_splits
@@ -51,6 +51,7 @@ class Model(Generic[R]):
         kinds: Mapping[str, Any] | None = None,
         prior: Prior | None = None,
         transform: str | None = "auto",
+        _random_effects: bool = True,
         **roles: Any,
     ) -> None:
         for name in sorted(set(roles) - set(ROLES)):
@@ -63,7 +64,13 @@ class Model(Generic[R]):
             cluster_on = [cluster_on] if isinstance(cluster_on, str) else list(map(str, cluster_on))
         kinds = {str(name): kind for name, kind in (kinds or {}).items()}
         self._schema, self._training, self._used = build_schema(
-            formula, table, partial(choose_family, family), cluster_on, kinds, roles
+            formula,
+            table,
+            partial(choose_family, family),
+            cluster_on,
+            kinds,
+            roles,
+            _random_effects,
         )
         self._recipe = Recipe(
             self._schema.covariates.columns,
@@ -161,9 +168,10 @@ class Model(Generic[R]):
 class _Regression(Model[R]):
     def __init__(self, endog: Any, exog: Any, **options: Any) -> None:
         table = as_table(exog, "exog")
-        response = vector_for(table, endog, "endog")
-        if not has_names(exog) and isinstance(endog, pd.Series):
-            table = table.set_axis(endog.index)
+        response = as_vector(endog, "endog", len(table))
+        index = shared_index(exog=exog, endog=endog, **{role: options.get(role) for role in ROLES})
+        if index is not None and len(index) == len(table):
+            table = table.set_axis(index)
         name = "y" if response.name is None else str(response.name)
         while name in table.columns:
             name += "_"
@@ -177,6 +185,7 @@ class _Regression(Model[R]):
     @classmethod
     def from_formula(cls, formula: str, data: Any, **options: Any) -> Self:
         """Build the model from a formula, such as ``"y ~ ."``, and a table."""
+        shared_index(data=data, **{role: options.get(role) for role in ROLES})
         model, table = cls.__new__(cls), as_table(data, "data")
         model._prepare(
             read_formula(formula, list(table.columns), _role_columns(options)), table, **options
@@ -270,7 +279,7 @@ class MDPLM(_Regression[MDPLMResults]):
         is_published = one_of("procedure", procedure, ("default", "published")) == "published"
         if is_published:
             one_of("family under procedure='published'", options.get("family"), (None, "gaussian"))
-            options |= {"family": "gaussian", "transform": None}
+            options |= {"family": "gaussian", "transform": None, "_random_effects": False}
             options["prior"] = options.get("prior") or Prior(correlated_coefficients=True)
         super()._prepare(formula, table, **options)
         if is_published:
@@ -346,6 +355,7 @@ class DPMixture(Model[DPMixtureResults]):
         groups: Any = None,
         prior: Prior | None = None,
     ) -> None:
+        shared_index(data=data, groups=groups)
         table = as_table(data, "data")
         columns = [name for name in table.columns if name not in _role_columns({"groups": groups})]
         if not columns:

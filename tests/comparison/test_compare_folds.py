@@ -9,7 +9,6 @@ from sklearn.model_selection import TimeSeriesSplit
 from comparison.tables import mixed_table
 from mdplm import compare
 from mdplm.comparison import Candidate
-from mdplm.comparison.random_effects import split_formula
 
 DATA = mixed_table()
 PAIR = {"full": "ols", "small": Candidate("ols", "y ~ x")}
@@ -56,18 +55,3 @@ def test_one_test_set_gives_the_paired_t_test():
     squares = (rows.observed - rows.predicted) ** 2
     expected = stats.ttest_rel(squares["small"], squares["full"])
     assert result.differences().p_value[0] == pytest.approx(expected.pvalue)
-
-
-@pytest.mark.parametrize(
-    ("formula", "fixed", "terms"),
-    [
-        ("y ~ x + (x | g)", "y ~ x", [(["x"], ["g"], True)]),
-        ("y ~ (1 | a/b) + x", "y ~ 1 + x", [([], ["a"], True), ([], ["a", "b"], True)]),
-        ("y ~ 0 + x + (log(x) || `a|b`)", "y ~ 0 + x", [(["x"], ["a|b"], False)]),
-        ("y ~ I((x > 1) | (z > 1)) + `(a|b)`", "y ~ I((x > 1) | (z > 1)) + `(a|b)`", []),
-    ],
-)
-def test_random_terms_are_split_off(formula, fixed, terms):
-    text, found = split_formula(formula)
-    assert text == fixed
-    assert [(t.effects.columns, t.grouping, t.is_correlated) for t in found] == terms

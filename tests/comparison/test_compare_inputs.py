@@ -77,10 +77,10 @@ def test_an_unknown_level_is_not_the_reference_level():
 
 
 def test_a_class_that_a_fold_lacks_gets_no_probability():
-    data = DATA.assign(g=["A", *DATA.g[1:]])
+    data = DATA.assign(g=["Rare", *DATA.g[1:]])
     models = ["logit", "dpglm", LogisticRegression()]
     result = compare("g ~ x", data, models, cv=[(range(20, 120), range(20))], seed=1, **TINY)
-    assert result.predictions.groupby("model")["P(A)"].max().tolist() == [0, 0, 0]
+    assert result.predictions.groupby("model")["P(Rare)"].max().tolist() == [0, 0, 0]
     assert np.isfinite(result.table.log_score).all()
 
 

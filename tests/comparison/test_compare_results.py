@@ -43,7 +43,7 @@ def test_angles_are_scored_round_the_circle():
 
 
 def test_a_mixture_takes_its_groups_from_the_random_term():
-    models = {"with": mdplm.DPLM, "without": Candidate("dplm", groups=None)}
+    models = {"with": mdplm.DPLM, "without": Candidate("dplm", "y ~ x", groups=None)}
     table = compare("y ~ . + (x | unit)", grouped(12, 20), models, cv=2, repeats=1, seed=1, **TINY)
     assert table.table.MSE["with"] < table.table.MSE["without"] / 2
 

@@ -43,7 +43,8 @@ class Candidate:
 def _usual_models(problem: Problem) -> list[str]:
     """None needs R, so that the choice does not depend on what is installed."""
     if problem.family.name == "gaussian":
-        return ["mdplm", "dplm", "ols", *["mixedlm"] * problem.specification.has_one_random_term]
+        bars = problem.specification.formula.bars
+        return ["mdplm", "dplm", "ols", *["mixedlm"] * (len(bars) == 1 and bars[0].is_correlated)]
     classical = {"binomial": ["logit"], "multinomial": ["logit"], "von_mises": []}
     return ["mdplm", "dpglm", *classical.get(problem.family.name, ["glm"])]
 

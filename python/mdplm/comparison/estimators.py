@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -49,7 +49,7 @@ class EstimatorEntrant(Entrant):
         self, estimator: Any, problem: Problem, specification: Specification, encode: bool = True
     ) -> None:
         self._estimator, self._problem, self._encodes = clone(estimator), problem, encode
-        self._formula = specification.fixed
+        self._formula = replace(specification.formula, bars=[])
         if is_classifier(estimator) and not problem.has_classes:
             raise ValueError(f"a classifier cannot predict {problem.family.subject}")
         if not is_classifier(estimator) and problem.family.name == "multinomial":

@@ -54,9 +54,7 @@ class MixtureEntrant(Entrant):
     ) -> None:
         self._model, self._problem, self._specification = model, problem, specification
         self._fit_options = {key: options[key] for key in FIT_OPTIONS & set(options)}
-        self._options: dict[str, Any] = dict(problem.roles)
-        if specification.random and len(grouping := specification.random[0].grouping) == 1:
-            self._options.setdefault("groups", grouping[0])
+        self._options: dict[str, Any] = {**problem.roles, "groups": specification.groups}
         if not issubclass(model, DPLM) and options.get("procedure") != "published":
             self._options["family"] = problem.family.name
         self._options |= {key: options[key] for key in set(options) - FIT_OPTIONS}

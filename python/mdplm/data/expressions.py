@@ -8,14 +8,19 @@ import ast
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 _NUMPY_NAMES = """log log2 log10 log1p exp expm1 sqrt cbrt abs sign square floor ceil sin cos tan
-arcsin arccos arctan tanh arcsinh power minimum maximum where clip"""
-_FUNCTIONS: dict[str, Callable[..., Any]] = {"I": lambda x: x}
+arcsin arccos arctan tanh arcsinh power minimum maximum clip"""
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "I": lambda x: x,
+    "where": lambda test, yes, no: np.where(pd.isna(test), np.nan, np.where(test, yes, no)),
+    "both_levels": lambda truth: np.column_stack([1 - truth, truth]),
+}
 _FUNCTIONS |= {name: getattr(np, name) for name in _NUMPY_NAMES.split()}
 # formulaic's transforms, which remember what they learned from the training rows
 _STATEFUL = ("center", "scale", "standardize", "poly", "bs", "cr")
@@ -29,6 +34,8 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Pow: np.power,
     ast.USub: np.negative,
     ast.UAdd: np.positive,
+}
+_LOGICAL: dict[type, Callable[..., Any]] = {
     ast.Invert: np.logical_not,
     ast.BitAnd: np.logical_and,
     ast.BitOr: np.logical_or,
@@ -39,12 +46,18 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }
+_OPERATORS |= _LOGICAL
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`([^`]*)`""")
 
 
 def replace_quoted(text: str, replacement: Callable[[str], str]) -> str:
     """Replaces each `quoted name` that is not inside a string."""
     return _QUOTED.sub(lambda match: match[0] if match[1] is None else replacement(match[1]), text)
+
+
+def masked(text: str) -> str:
+    """The text with its strings and `quoted names` blanked, so that what is left is syntax."""
+    return _QUOTED.sub(lambda match: "_" * len(match[0]), text)
 
 
 def parse(text: str) -> ast.expr:
@@ -95,6 +108,35 @@ def _operands(node: ast.expr, text: str) -> list[ast.expr]:
     )
 
 
+def _is_logical(node: ast.expr) -> bool:
+    match node:
+        case ast.BinOp(op=op) | ast.UnaryOp(op=op) | ast.Compare(ops=[op]):
+            return type(op) in _LOGICAL
+        case ast.Call(args=[inner]) if called_name(node) == "I":
+            return _is_logical(inner)
+        case ast.Call(args=[_, yes, no]) if called_name(node) == "where":
+            return _is_logical(yes) and _is_logical(no)
+    return False
+
+
+def _truth(operator: Callable[..., Any], operands: list[Any]) -> np.ndarray:
+    """0 or 1, and missing where an operand is."""
+    arrays = np.broadcast_arrays(*map(np.atleast_1d, operands))
+    known = ~np.any([pd.isna(array) for array in arrays], axis=0)
+    result = np.full(known.shape, np.nan)
+    result[known] = operator(*(array[known] for array in arrays))
+    return result
+
+
+def _operand(values: np.ndarray) -> np.ndarray:
+    """Labels that are all numbers or booleans count as numbers."""
+    if values.dtype != object:
+        return values
+    if any(isinstance(label, str) for label in values):
+        return np.array([x.strip() if isinstance(x, str) else x for x in values], dtype=object)
+    return values.astype(float)
+
+
 @dataclass
 class Expression:
     text: str
@@ -113,26 +155,24 @@ class Expression:
 
         return list(dict.fromkeys(names_in(self._tree)))
 
+    @property
+    def is_logical(self) -> bool:
+        """Whether it is true or false. In a formula it is then a factor, as in R."""
+        return _is_logical(self._tree)
+
     def evaluate(self, values: dict[str, np.ndarray], n_rows: int) -> np.ndarray:
-        """A matrix with a row for each row of ``values``, NaN where one of them is missing."""
-        present = reduce(
-            np.logical_and,
-            (np.not_equal(v, None) if v.dtype == object else ~np.isnan(v) for v in values.values()),  # type: ignore[call-overload]
-            np.ones(n_rows, dtype=bool),
-        )
-        if not present.any():
-            return np.full((n_rows, 1), np.nan)
+        """A matrix with a row for each row of ``values``, NaN where it needs a missing one."""
         try:
             with np.errstate(all="ignore"):
-                known = self._evaluate(self._tree, {k: v[present] for k, v in values.items()})
-                known = np.asarray(known, dtype=float)
+                result = self._evaluate(self._tree, {k: _operand(v) for k, v in values.items()})
+                result = np.asarray(result, dtype=float)
         except (TypeError, ValueError) as error:
             raise ValueError(f"cannot evaluate {self.text!r} in the formula: {error}") from None
-        if not np.isfinite(known).all():
+        width = result.shape[1] if result.ndim == 2 else 1
+        result = np.broadcast_to(result.reshape(-1, width), (n_rows, width))
+        has_gap = np.any([np.zeros(n_rows, bool), *map(pd.isna, values.values())], axis=0)
+        if np.isinf(result).any() or np.isnan(result[~has_gap]).any():
             raise ValueError(f"{self.text!r} in the formula is infinite or undefined in some rows")
-        known = known.reshape(len(known), -1) if known.ndim else known.reshape(1, 1)
-        result = np.full((n_rows, known.shape[1]), np.nan)
-        result[present] = known
         return result
 
     def _evaluate(self, node: ast.expr, values: dict[str, np.ndarray]) -> Any:
@@ -140,6 +180,8 @@ class Expression:
             return values[name]
         operands = [self._evaluate(operand, values) for operand in _operands(node, self.text)]
         match node:
+            case ast.Constant(value=str(text)):
+                return text.strip()
             case ast.Constant(value=value):
                 return float(value) if type(value) is int else value
             case ast.Attribute():
@@ -149,8 +191,9 @@ class Expression:
             case ast.Call():
                 return _FUNCTIONS[str(called_name(node))](*operands)
             case ast.BinOp(op=op) | ast.UnaryOp(op=op) | ast.Compare(ops=[op]):
-                numbers = [x + 0.0 if np.asarray(x).dtype == bool else x for x in operands]
-                return _OPERATORS[type(op)](*numbers)
+                if type(op) in _LOGICAL:
+                    return _truth(_LOGICAL[type(op)], operands)
+                return _OPERATORS[type(op)](*operands)
         return operands
 
     def _transform(self, node: ast.Call, operands: list[Any]) -> Any:
@@ -167,6 +210,25 @@ class Expression:
         if name == "bs":
             options.setdefault("extrapolation", "clip")
         state = self.states.setdefault(ast.unparse(node), {})
-        result = TRANSFORMS[name](*operands[: len(node.args)], **options, _state=state)
-        result = getattr(result, "__wrapped__", result)
-        return np.column_stack(list(result.values())) if isinstance(result, dict) else result
+
+        def apply(x: np.ndarray) -> np.ndarray:
+            result = TRANSFORMS[name](x, *operands[1 : len(node.args)], **options, _state=state)
+            result = getattr(result, "__wrapped__", result)
+            columns = list(result.values()) if isinstance(result, dict) else [result]
+            return np.column_stack(columns)
+
+        if not node.args:
+            raise ValueError(f"{name} needs a column as its first argument")
+        x = np.atleast_1d(np.asarray(operands[0], dtype=float))
+        known = x[~np.isnan(x)]
+        if not known.size:
+            return x
+        needed = max([1, *(size for size in sizes if isinstance(size, int))])
+        if not state and name != "center" and len(np.unique(known)) <= needed:
+            # Too few values to learn a spread or knots from, so it learns from a grid around them.
+            margin = 0 if np.ptp(known) else max(abs(known[0]), 1.0)
+            apply(np.linspace(known.min() - margin, known.max() + margin, 2 * needed + 1))
+        basis = apply(known)
+        result = np.full((len(x), basis.shape[1]), np.nan)
+        result[~np.isnan(x)] = basis
+        return result[:, 0] if basis.shape[1] == 1 else result

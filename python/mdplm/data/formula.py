@@ -1,27 +1,26 @@
-"""A formula's response and terms. formulaic parses it; schema.py gives the terms their columns."""
+"""A formula's parts: its response, fixed terms, offsets, and lme4's terms with a bar."""
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from keyword import iskeyword
-from typing import Any
 
-from mdplm.data.expressions import Expression, called_name, column_name, parse, replace_quoted
+from mdplm.data.expressions import Expression, called_name, masked, parse
+from mdplm.data.terms import Factor, expression_factor, offset_of, read_terms
 
 
 @dataclass(frozen=True)
-class Factor:
-    """One part of a term: a column, C(column), or an expression."""
+class Bar:
+    """A term like ``(x | g)``: ``effects`` vary with the levels of the ``grouping`` columns."""
 
-    label: str
-    column: str | None = None
-    is_categorical: bool = False
-    leading_levels: tuple[Any, ...] = ()
+    text: str
+    effects: "Formula"
+    grouping: list[str]
+    is_correlated: bool = True
 
-    @property
-    def columns(self) -> list[str]:
-        return Expression(self.label).columns if self.column is None else [self.column]
+    @classmethod
+    def intercept(cls, column: str) -> "Bar":
+        return cls(f"(1 | {column})", Formula(None, []), [column])
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class Formula:
     terms: list[list[Factor]]
     has_intercept: bool = True
     offsets: list[str] = field(default_factory=list)
+    bars: list[Bar] = field(default_factory=list)
 
     @classmethod
     def additive(cls, response: str | None, columns: Sequence[str]) -> "Formula":
@@ -38,96 +38,104 @@ class Formula:
 
     @property
     def columns(self) -> list[str]:
+        """Those that the fixed terms read."""
         factors = [factor for term in self.terms for factor in term]
         return list(dict.fromkeys(name for factor in factors for name in factor.columns))
 
 
-def _leading_levels(call: ast.Call, label: str) -> tuple[Any, ...]:
-    """The order that C(x, levels=[...]) or C(x, Treatment(reference)) asks for."""
-    options = [*call.args[1:], *(keyword.value for keyword in call.keywords)]
-    levels: list[Any] = []
-    for option in options:
-        if isinstance(option, ast.Call) and called_name(option) in ("Treatment", "contr.treatment"):
-            reference = [*option.args, *(keyword.value for keyword in option.keywords)]
-            levels[:0] = map(ast.literal_eval, reference)
-        elif isinstance(option, ast.List | ast.Tuple):
-            levels += ast.literal_eval(option)
-        else:
-            raise ValueError(f"{label!r}: C() takes only levels=[...] and Treatment(reference)")
-    return tuple(levels)
-
-
-def _expression_factor(label: str) -> Factor:
-    node = parse(label)
-    if isinstance(node, ast.Call) and called_name(node) == "C":
-        column = column_name(node.args[0]) if node.args else None
-        if column is None:
-            raise ValueError(f"{label!r}: C() takes a column's name; add the column to the table")
-        return Factor(label, column, True, _leading_levels(node, label))
-    column = column_name(node)
-    return Factor(label) if column is None else Factor(column, column)
-
-
-def _sides(text: str, columns: Sequence[str]) -> tuple[list[Factor], list[list[Factor]]]:
-    """The response's factors, and each term's. The intercept is a term with none."""
-    from formulaic import Formula as Parsed
-    from formulaic.errors import FormulaicError
-
-    names: dict[str, str] = {}
-
-    def hidden(name: str) -> str:
-        """formulaic stumbles on some quoted names, such as keywords inside a call."""
-        if name.isascii() and name.replace(".", "_").isidentifier() and not iskeyword(name):
-            return name
-        names[alias := f"_quoted_{name.encode().hex()}_"] = name
-        return alias
-
-    def factor(text: str, is_lookup: bool) -> Factor:
-        if is_lookup:
-            return Factor(names.get(text, text), names.get(text, text))
-        return _expression_factor(re.sub(r"_quoted_[0-9a-f]*_", lambda m: f"`{names[m[0]]}`", text))
-
-    def factors(term: Any) -> list[Factor]:
-        kinds = [(f.expr, f.eval_method.value) for f in term.factors]
-        return [factor(text, kind == "lookup") for text, kind in kinds if kind != "literal"]
-
-    try:
-        available = {"__formulaic_variables_available__": [hidden(name) for name in columns]}
-        parsed: Any = Parsed(replace_quoted(text, hidden), _context=available)
-    except (FormulaicError, SyntaxError) as error:
+def _response(text: str) -> Factor:
+    """The left side is arithmetic, as in R."""
+    text = re.sub(r"^\{(.*)\}$", r"\1", text.strip())
+    if re.fullmatch(r"[^\W\d][\w.]*", text):  # it may be one of Python's keywords
+        return Factor(text, text)
+    node = parse(text)
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add) or called_name(node) == "cbind":
         raise ValueError(
-            f"cannot read the formula {text!r}: {str(error).splitlines()[0]}"
-        ) from None
-    left, right = getattr(parsed, "lhs", ()), getattr(parsed, "rhs", ())
-    if isinstance(left, tuple) or isinstance(right, tuple) or [term.degree for term in left] != [1]:
-        raise ValueError(
-            f"the formula {text!r} must look like 'y ~ x1 + x2', with one response and no '|'; "
-            "name a grouping column with groups="
+            "it must have one response. For a sum write I(a + b) ~ x, and for successes and "
+            "failures write successes ~ x with trials="
         )
-    return factors(left[0]), [factors(term) for term in right]
+    response = expression_factor(text)
+    if not response.columns:
+        raise ValueError("its left side names no column")
+    return response
 
 
-def _offset(term: list[Factor]) -> str | None:
-    node = parse(term[0].label) if len(term) == 1 and term[0].column is None else None
-    if isinstance(node, ast.Call) and called_name(node) == "offset" and len(node.args) == 1:
-        return ast.unparse(node.args[0])
-    return None
+def _spans_with_bars(text: str) -> Iterator[tuple[int, int]]:
+    """Where each added term in parentheses that has a bar starts and ends."""
+    code = masked(text)
+    depth, start, has_bar = 0, 0, False
+    for place, character in enumerate(code):
+        depth += (character == "(") - (character == ")")
+        if character == "(" and depth == 1:
+            start, has_bar = place, False
+        has_bar |= character == "|" and depth == 1
+        if character == ")" and depth == 0 and has_bar:
+            before, after = code[:start].rstrip()[-1:], code[place + 1 :].lstrip()[:1]
+            if before in ("", "+") and after in ("", "+", "-"):
+                yield start, place + 1
+            elif not before.isalnum() or after == "(":  # or else it is a call, as in I(a | b)
+                raise ValueError(f"{text[start : place + 1]} must be added with +")
+
+
+def _bars(text: str, columns: Sequence[str]) -> list[Bar]:
+    """``(1 | a/b)`` gives two, for ``a`` and ``b:a`` as lme4 names them."""
+    code = masked(text)
+    bar = max(re.finditer(r"\|\|?", code), key=lambda match: match.start())
+    left, right = text[1 : bar.start()], text[bar.end() : -1]
+    try:
+        if not left.strip() or not right.strip():
+            raise ValueError("it needs effects before the bar, and grouping columns after it")
+        terms, groupings = read_terms(left, columns), read_terms(right, columns)[1:]
+        if not terms or any(map(offset_of, terms)):
+            raise ValueError("it needs effects before the bar, such as 1 or x")
+        if not groupings or any(part.column is None for parts in groupings for part in parts):
+            raise ValueError("it must name grouping columns after the bar")
+        for name in (name for term in terms + groupings for part in term for name in part.columns):
+            if name not in columns:
+                raise ValueError(f"the data have no column {name!r}")
+    except ValueError as error:
+        raise ValueError(f"in {text}, {error}") from None
+    effects = Formula(None, [term for term in terms if term], [] in terms)
+    order = -1 if "/" in code[bar.end() :] else 1
+    return [
+        Bar(text, effects, [str(part.column) for part in parts[::order]], bar[0] == "|")
+        for parts in groupings
+    ]
+
+
+def _read(text: str, columns: Sequence[str], reserved: Sequence[str]) -> Formula:
+    # As in R, ^ is a power. Python would give it the precedence of "exclusive or".
+    text = "".join("**" if c == "^" else t for t, c in zip(text, masked(text), strict=True))
+    tilde = masked(text).find("~")
+    if tilde < 0 or not text[:tilde].strip():
+        raise ValueError("it must look like 'y ~ x1 + x2'")
+    response, right = _response(text[:tilde]), text[tilde + 1 :]
+    fixed, done, bars = "", 0, []
+    for start, end in _spans_with_bars(right):
+        bars += _bars(right[start:end], columns)
+        fixed += right[done:start].rstrip().removesuffix("+") if right[:start].strip() else "1"
+        done = end
+    fixed += right[done:]
+    offsets = [offset for term in read_terms(fixed, columns) if (offset := offset_of(term))]
+    taken = {*reserved, *response.columns, *(name for bar in bars for name in bar.grouping)}
+    taken.update(name for offset in offsets for name in Expression(offset).columns)
+    terms = read_terms(fixed, columns, [name for name in columns if name not in taken])
+    formula = Formula(
+        response, [t for t in terms if t and not offset_of(t)], [] in terms, offsets, bars
+    )
+    if not formula.terms and not formula.has_intercept:
+        raise ValueError("it has no fixed terms")
+    used = [*formula.columns, *(n for bar in bars for n in bar.effects.columns + bar.grouping)]
+    if response.column in used:
+        raise ValueError(f"the response {response.column!r} is also on its right side")
+    return formula
 
 
 def read_formula(text: str, columns: Sequence[str], reserved: Sequence[str] = ()) -> Formula:
-    """``.`` stands for every column but the response's, the offsets' and the ``reserved`` ones."""
+    """``.`` stands for the ``columns`` that are not ``reserved`` and have no other part in it."""
     if not isinstance(text, str):
         raise TypeError(f"formula must be a string such as 'y ~ x', not {type(text).__name__}")
-    [response], terms = _sides(text, [])
-    offsets = [offset for term in terms if (offset := _offset(term))]
-    taken = {*reserved, *response.columns}
-    taken.update(name for offset in offsets for name in Expression(offset).columns)
-    terms = _sides(text, [name for name in columns if name not in taken])[1]
-    formula = Formula(
-        response, [term for term in terms if term and not _offset(term)], [] in terms, offsets
-    )
-    if not formula.terms and not formula.has_intercept:
-        raise ValueError(f"the formula {text!r} has no terms")
-    if response.column in formula.columns:
-        raise ValueError(f"the response {response.column!r} is also on the formula's right side")
-    return formula
+    try:
+        return _read(text, columns, reserved)
+    except ValueError as error:
+        raise ValueError(f"cannot read the formula {text!r}: {error}") from None

@@ -33,6 +33,9 @@ class ResponseCoding(Protocol):
     """How a response column becomes numbers, and which of those are allowed."""
 
     @property
+    def name(self) -> str: ...
+
+    @property
     def n_predictors(self) -> int: ...
 
     def encode(self, values: pd.Series) -> np.ndarray: ...

@@ -21,7 +21,8 @@ class Column:
 class Rows:
     """``x`` has a column for each Column, with NaN for what is missing.
 
-    ``group`` numbers the groups, with -1 for an unknown one.
+    ``group`` numbers the groups, with -1 for an unknown one. So does ``levels``, in a column for
+    each random term; ``z`` has the regressors of all those terms' effects, in their own units.
     A later Gaussian layer models each row's distance from its offset in units of ``noise_scale``.
     """
 
@@ -29,6 +30,8 @@ class Rows:
     response: Response
     group: np.ndarray | None = None
     noise_scale: np.ndarray | None = None
+    levels: np.ndarray | None = None
+    z: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.x)
@@ -64,7 +67,8 @@ class Rows:
         return replace(self, response=replace(self.response, offset=offset))
 
     def ungrouped(self) -> "Rows":
-        return replace(self, group=None)
+        levels = None if self.levels is None else np.full_like(self.levels, -1)
+        return replace(self, group=None, levels=levels)
 
 
 def spaced(count: int, most: int) -> np.ndarray:

@@ -20,8 +20,39 @@ def _from_other_library(data: Any) -> Any:
     if _library(data) in CONVERTERS:
         return CONVERTERS[_library(data)](data)
     if _library(data) in ("polars", "pyarrow") and hasattr(data, "to_pandas"):
-        return data.to_pandas()
+        return _with_sorted_categories(data.to_pandas())
     return data
+
+
+def _with_sorted_categories(data: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
+    """polars and Arrow number unordered categories in the order of the rows."""
+    if isinstance(data, pd.DataFrame):
+        for j in range(data.shape[1]):
+            data.isetitem(j, _with_sorted_categories(data.iloc[:, j]).array)
+    elif isinstance(data.dtype, pd.CategoricalDtype) and not data.cat.ordered:
+        return data.cat.reorder_categories(data.cat.categories.sort_values())
+    return data
+
+
+def index_of(data: object) -> pd.Index | None:
+    """The row labels of a pandas object. Other tables and vectors have only positions."""
+    if isinstance(data, Mapping) and any(isinstance(item, pd.Series) for item in data.values()):
+        return as_table(data, "data").index
+    return data.index if isinstance(data, pd.DataFrame | pd.Series) else None
+
+
+def shared_index(**arguments: object) -> pd.Index | None:
+    """The index of those arguments that have one. Rows pair by position, so all must agree."""
+    found = {name: x if isinstance(x, pd.Index) else index_of(x) for name, x in arguments.items()}
+    labelled = [(name, index) for name, index in found.items() if index is not None]
+    for name, index in labelled[1:]:
+        first, reference = labelled[0]
+        if len(index) == len(reference) and not index.equals(reference):
+            raise ValueError(
+                f"the indexes of {first} and {name} differ, so their rows may not match. Align "
+                f"them, or to pair rows by position pass {name} as an array, with .to_numpy()"
+            )
+    return labelled[0][1] if labelled else None
 
 
 def has_names(data: Any) -> bool:
@@ -38,7 +69,8 @@ def as_table(data: Any, argument: str, names: Sequence[str] | None = None) -> pd
     if isinstance(data, Mapping):
         is_one_row = all(np.ndim(value) == 0 for value in data.values())
         try:
-            data = pd.DataFrame([data] if is_one_row else dict(data))
+            columns = {name: _from_other_library(value) for name, value in data.items()}
+            data = pd.DataFrame([columns] if is_one_row else columns)
         except ValueError as error:
             raise ValueError(f"the columns of {argument} do not form a table: {error}") from None
     elif not has_names(data):
@@ -79,16 +111,6 @@ def as_vector(data: Any, argument: str, length: int | None = None) -> pd.Series:
     if length is not None and len(data) != length:
         raise ValueError(f"{argument} has {len(data)} rows, but the table has {length}")
     return pd.Series(data)
-
-
-def vector_for(table: pd.DataFrame, data: Any, argument: str) -> pd.Series:
-    """A vector with a value for each row. Rows pair by position, so shuffled labels are refused."""
-    vector = as_vector(data, argument, len(table))
-    if isinstance(data, pd.Series | pd.DataFrame) and not data.index.equals(table.index):
-        is_labelled = not table.index.equals(pd.RangeIndex(len(table)))
-        if is_labelled and data.index.isin(table.index).all():
-            raise ValueError(f"{argument} and the table have the same index in different orders")
-    return vector
 
 
 def column_of(table: pd.DataFrame, name: str) -> pd.Series:

@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from mdplm.data.labels import match_levels
 from mdplm.data.response import Response
-from mdplm.data.variables import Variable, match_levels, read_numbers
+from mdplm.data.variables import Variable, read_numbers
 
 
 @dataclass

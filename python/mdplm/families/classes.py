@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from mdplm.data.labels import match_levels
 from mdplm.data.response import Response
-from mdplm.data.variables import check_counts, match_levels
+from mdplm.data.variables import check_counts
 from mdplm.families.base import Family, Terms
 
 # Keeps logarithms, and the working residuals of a rare class, finite.
@@ -33,6 +34,11 @@ class Binomial(Family):
         return super().encode(values)
 
     def check(self, y: np.ndarray, trials: np.ndarray) -> None:
+        if (y % 1 > 0).any() and (y <= 1).all() and (y >= 0).all():
+            raise ValueError(
+                f"{self.subject} holds proportions. Give the number of successes as the response, "
+                "with trials='n' for their totals (in R, cbind(successes, failures) ~ x)"
+            )
         check_counts(y, self.subject)
         if (y > trials).any():
             raise ValueError(

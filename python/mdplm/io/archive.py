@@ -17,11 +17,13 @@ import pandas as pd
 from mdplm import __version__
 from mdplm.data.covariates import Covariates, Part
 from mdplm.data.expressions import Expression
+from mdplm.data.labels import plain
+from mdplm.data.random_effects import Grouping, RandomTerm
 from mdplm.data.response import Response
 from mdplm.data.rows import Column, Rows
 from mdplm.data.scales import Scale
 from mdplm.data.schema import Schema, Training
-from mdplm.data.variables import Variable, plain
+from mdplm.data.variables import Variable
 from mdplm.families import FAMILIES
 from mdplm.gp.patches import Cut, Patch, Profile
 from mdplm.gp.smoother import Smoother
@@ -64,6 +66,7 @@ RECORDS: dict[str, type] = {
         *(Stack, Findings, Step, DefaultExtension, GroupedExtension, PublishedExtension),
         *(CentredClusters, RidgeClusters, Line, NoiseScale, Smoother, Profile, Cut, Patch),
         *(Layer, Layout, Outcome, Draws, Scale, Continuous, Categorical, Count, Circular),
+        *(Grouping, RandomTerm),
         *(Prior, NormalPrior, VariancePrior, *FAMILIES.values()),
     )
 }

@@ -121,7 +121,7 @@ class Results:
                 raise ValueError("groups, offset, exposure and trials go with new data")
             training = self._fit.kept_training()
             return training.rows, training.index
-        table = schema.table(data)
+        table = schema.table(data, given)
         return schema.read(table, given, response), table.index
 
     @cached_property

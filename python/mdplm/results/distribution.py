@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mdplm.data.rows import Rows
-from mdplm.data.tables import as_vector
+from mdplm.data.tables import as_vector, shared_index
 from mdplm.errors import interval_tails, whole_number
 from mdplm.layers.stack import Passage, Stack
 from mdplm.mixture.mixture import Mixture
@@ -21,9 +21,9 @@ _PIECE_SIZE = 100_000
 class PredictiveDistribution:
     """Each method gives a result for each row, on the data's index. Work is done in pieces."""
 
-    def __init__(self, stack: Stack, rows: Rows, index: pd.Index) -> None:
+    def __init__(self, stack: Stack, rows: Rows, index: pd.Index, has_labels: bool = False) -> None:
         self._stack, self._rows, self._family = stack, rows, stack.family
-        self.index = index
+        self.index, self._has_labels = index, has_labels
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -92,6 +92,7 @@ class PredictiveDistribution:
 
     def _at(self, y: Any, function: Callable[[Mixture, np.ndarray], np.ndarray]) -> Any:
         """``y`` broadcasts against the rows, which are its last axis."""
+        shared_index(data=self.index if self._has_labels else None, y=y)
         shape = np.shape(y)
         if len(shape) == 2 and isinstance(y, pd.DataFrame):
             y, shape = as_vector(y, "y"), shape[:1]

@@ -1,12 +1,12 @@
 """How predictions respond to each variable. Nothing here depends on cluster labels."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from mdplm.data.covariates import regressor_names
 from mdplm.data.rows import Rows
 from mdplm.data.scales import Scale, gross_values
 from mdplm.data.variables import Variable
@@ -21,7 +21,7 @@ def with_values(fit: Fit, rows: Rows, j: int, values: np.ndarray | float) -> Row
     """The rows with variable j set, and the columns derived from it recomputed."""
     x = np.array(rows.x)
     x[:, j] = values
-    return replace(rows, x=fit.schema.covariates.derive(x))
+    return fit.schema.with_variables(rows, x)
 
 
 def _changes(
@@ -29,8 +29,8 @@ def _changes(
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """A name, and each row's value before and after."""
     if variable.kind == "categorical":
-        for number, level in enumerate(variable.levels[1:], start=1):
-            yield f"{variable.name}[T.{level}]", np.zeros_like(values), np.full_like(values, number)
+        for number, name in enumerate(regressor_names(variable, has_reference=True), start=1):
+            yield name, np.zeros_like(values), np.full_like(values, number)
     elif variable.kind == "count":
         yield variable.name, values, values + 1
     else:

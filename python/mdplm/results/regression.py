@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from mdplm.data.tables import index_of
 from mdplm.errors import interval_tails, whole_number
 from mdplm.layers.stack import Stack
 from mdplm.results import effects
@@ -57,7 +58,8 @@ class RegressionResults(Results):
         self, data: Any = None, *, layer: int | None = None, **roles: Any
     ) -> PredictiveDistribution:
         """The whole conditional distribution of the response, row by row."""
-        return PredictiveDistribution(self._stack(layer), *self._read(data, roles))
+        has_labels = data is None or index_of(data) is not None
+        return PredictiveDistribution(self._stack(layer), *self._read(data, roles), has_labels)
 
     def credible_band(
         self, data: Any = None, level: float = 0.9, *, layer: int | None = None, **roles: Any

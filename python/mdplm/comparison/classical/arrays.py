@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from mdplm.comparison.design import Design
-from mdplm.comparison.problem import Problem, Specification
+from mdplm.comparison.problem import Problem
+from mdplm.data.formula import Formula
+from mdplm.data.random_effects import Grouping, distinct_bars
 from mdplm.data.rows import Rows
 from mdplm.data.schema import build_schema
 from mdplm.data.tables import column_of
-from mdplm.data.variables import match_levels, observed_levels
 from mdplm.families import Family, choose_family
 
 
@@ -52,34 +53,29 @@ class Reader:
     """Turns tables into arrays, as learned from the training table."""
 
     def __init__(
-        self, problem: Problem, specification: Specification, family: str, table: pd.DataFrame
+        self, problem: Problem, formula: Formula, family: str, table: pd.DataFrame
     ) -> None:
         roles = {role: column for role, column in problem.roles.items() if role != "groups"}
-        bare = replace(specification.fixed, terms=[])
+        bare = replace(formula, terms=[], bars=[])
         self._schema = build_schema(bare, table, partial(choose_family, family), None, {}, roles)[0]
         assert self._schema.coding is not None
         self.family: Family = self._schema.coding
-        self._fixed = Design(specification.fixed, table, problem.kinds)
+        self._fixed = Design(replace(formula, bars=[]), table, problem.kinds)
         self._random = [
-            (term, Design(term.effects, table, problem.kinds, term.is_correlated))
-            for term in specification.random
+            (
+                bar.is_correlated,
+                Design(bar.effects, table, problem.kinds, centre=bar.is_correlated),
+                Grouping.observed({name: column_of(table, name) for name in bar.grouping}),
+            )
+            for bar in distinct_bars(formula.bars)
         ]
-        names = {name for term in specification.random for name in term.grouping}
-        self._levels = {name: observed_levels(column_of(table, name), name) for name in names}
-        for name in names:
-            if table[name].isna().any():
-                raise ValueError(f"the grouping column {name!r} has missing values")
-        self._groups = [self._cells(term.grouping, table).unique() for term, _ in self._random]
-
-    def _cells(self, grouping: list[str], table: pd.DataFrame) -> pd.MultiIndex:
-        codes = [match_levels(column_of(table, name), self._levels[name])[0] for name in grouping]
-        return pd.MultiIndex.from_arrays(np.nan_to_num(codes, nan=-1).tolist())
 
     def read(self, table: pd.DataFrame, response: bool) -> Arrays:
         blocks = []
-        for (term, design), groups in zip(self._random, self._groups, strict=True):
-            z, group = design.matrix(table), groups.get_indexer(self._cells(term.grouping, table))
-            columns = [z] if term.is_correlated else np.hsplit(z, z.shape[1])
+        for is_correlated, design, grouping in self._random:
+            values = {name: column_of(table, name) for name in grouping.columns}
+            z, group = design.matrix(table), grouping.read(values, len(table))
+            columns = [z] if is_correlated else np.hsplit(z, z.shape[1])
             blocks += [Block(column, group) for column in columns]
         rows = self._schema.read(table, {}, response)
         return Arrays(replace(rows, x=self._fixed.matrix(table)), blocks)

@@ -31,13 +31,14 @@ class LinearEntrant(Entrant):
         family = family or (model.families[0] if len(model.families) == 1 else problem.family.name)
         if family not in model.families:
             raise ValueError(f"it takes the families {', '.join(model.families)}, not {family!r}")
-        if model.is_mixed and not specification.random:
+        if model.is_mixed and not specification.formula.bars:
             raise ValueError("it needs groups=, or a term such as (1 | group) in the formula")
         self._model, self._problem, self._family = model, problem, family
-        self._specification = specification if model.is_mixed else replace(specification, random=[])
+        formula = specification.formula
+        self._formula = formula if model.is_mixed else replace(formula, bars=[])
 
     def _reader(self, sample: Sample) -> Reader:
-        return Reader(self._problem, self._specification, self._family, sample.table)
+        return Reader(self._problem, self._formula, self._family, sample.table)
 
     def check(self, data: Sample, test: Sample | None) -> None:
         reader = self._reader(data)
