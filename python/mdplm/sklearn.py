@@ -1,240 +1,249 @@
-"""scikit-learn estimators. Each keeps the package's own results object as ``results_``."""
+"""scikit-learn estimators. Each keeps the package's own results object as ``results_``.
 
+They are dataclasses, so each argument is stated once and still shows in every signature.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, DensityMixin, RegressorMixin
-from sklearn.utils import check_random_state
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from mdplm import models
-from mdplm.data.tables import as_table, has_names
+from mdplm.data.labels import match_levels, observed_levels
+from mdplm.data.tables import as_table, has_names, shared_index
+from mdplm.data.variables import Kind
 from mdplm.prior import Prior
 
 __all__ = ["DPGLMClassifier", "DPGLMRegressor", "DPMixture", "MDPLMClassifier", "MDPLMRegressor"]
 _SAMPLING = ("chains", "warmup", "draws", "thin", "n_jobs")
+# A column's name, or a value for each row
+Role = str | ArrayLike | None
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Estimator(BaseEstimator):  # type: ignore[misc]
-    def __sklearn_tags__(self) -> Any:
+    kinds: Mapping[str, Kind] | None = None
+    prior: Prior | None = None
+    chains: int | None = None
+    warmup: int | None = None
+    draws: int | None = None
+    thin: int | None = None
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = None
+
+    _model: ClassVar[type]
+
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
-    def _table(self, X: Any, reset: bool) -> pd.DataFrame:
+    def _table(self, X: ArrayLike, reset: bool, **paired: Role) -> pd.DataFrame:
         """A table keeps its dtypes, so that its categorical columns stay so."""
         if not reset:
             check_is_fitted(self)
-        is_table = has_names(X)
-        checked = validate_data(
-            self,
-            X,
-            reset=reset,
-            skip_check_array=is_table,
-            **({} if is_table else {"ensure_all_finite": "allow-nan"}),
-        )
-        table = as_table(checked, "X")
+        index, is_table = shared_index(X=X, **paired), has_names(X)
+        checks = {"skip_check_array": True} if is_table else {"ensure_all_finite": "allow-nan"}
+        table = as_table(validate_data(self, X, reset=reset, **checks), "X")
         if reset:
             self._columns = list(table.columns)
+        if index is not None and len(index) == len(table):
+            table = table.set_axis(index)
         return table.set_axis(self._columns, axis=1)
 
-    def _run(self, model: Any, *data: Any, **extra: Any) -> Self:
+    def _run(self, *data: ArrayLike, **extra: Role) -> Self:
         options = self.get_params(deep=False)
         sampling = {name: options.pop(name) for name in _SAMPLING}
         state = options.pop("random_state")
-        seed = state if isinstance(state, int) else check_random_state(state).randint(2**31)
-        options["transform"] = options.pop("transforms", None)
-        if model is models.DPMixture:
-            del options["transform"]
-        self.results_ = model(*data, **options, **extra).fit(seed=seed, progress=False, **sampling)
+        seed = state if isinstance(state, Integral) else check_random_state(state).randint(2**31)
+        if "transforms" in options:
+            options["transform"] = options.pop("transforms")
+        model = self._model(*data, **options, **extra)
+        self.results_ = model.fit(seed=seed, progress=False, **sampling)
         return self
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Supervised(_Estimator):
-    _model: ClassVar[type]
+    cluster_on: Sequence[str] | None = None
+    transforms: str | None = "auto"
 
-    def _response(self, y: Any) -> np.ndarray:
+    _model: ClassVar[type] = models.DPGLM
+
+    def _response(self, y: ArrayLike | None) -> np.ndarray:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        return np.asarray(
-            column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
-        )
+        checked = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+        return np.asarray(column_or_1d(checked, warn=True))
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Multilevel(_Supervised):
+    layers: int | None = None
+    max_layers: int | None = None
+    noise_rates: Sequence[float] | None = None
+    cv: Any = None
+
+    _model: ClassVar[type] = models.MDPLM
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Regressor(RegressorMixin, _Supervised):  # type: ignore[misc]
-    def fit(self, X: Any, y: Any, **roles: Any) -> Self:
-        """``roles`` are groups, offset, exposure and trials, as for ``mdplm.DPGLM``."""
-        table = self._table(X, reset=True)
-        return self._run(self._model, self._response(y).astype(float), table, **roles)
+    family: str = "gaussian"
 
-    def predict(self, X: Any, return_std: bool = False, **roles: Any) -> Any:
-        table = self._table(X, reset=False)
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        groups: Role = None,
+        offset: Role = None,
+        exposure: Role = None,
+        trials: Role = None,
+    ) -> Self:
+        """Sample the posterior. The keyword arguments are those of ``mdplm.DPGLM``."""
+        roles = {"groups": groups, "offset": offset, "exposure": exposure, "trials": trials}
+        table = self._table(X, True, y=y, **roles)
+        return self._run(self._response(y).astype(float), table, **roles)
+
+    def predict(
+        self,
+        X: ArrayLike,
+        return_std: bool = False,
+        *,
+        groups: Role = None,
+        offset: Role = None,
+        exposure: Role = None,
+        trials: Role = None,
+    ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
+        """The predictive mean of each row, and with ``return_std`` its standard deviation."""
+        roles = {"groups": groups, "offset": offset, "exposure": exposure, "trials": trials}
+        table = self._table(X, False, **roles)
         distribution = self.results_.predict_distribution(table, **roles)
-        mean = distribution.mean().to_numpy()
-        return (mean, distribution.std().to_numpy()) if return_std else mean
+        mean = np.array(distribution.mean())
+        return (mean, np.array(distribution.std())) if return_std else mean
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: Role = None,
+        offset: Role = None,
+        exposure: Role = None,
+        trials: Role = None,
+    ) -> float:
+        """The R-squared of ``predict``."""
+        shared_index(X=X, y=y)
+        mean = self.predict(X, groups=groups, offset=offset, exposure=exposure, trials=trials)
+        return float(r2_score(y, mean, sample_weight=sample_weight))
 
 
 class _Classifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
-    def fit(self, X: Any, y: Any, **roles: Any) -> Self:
-        table, y = self._table(X, reset=True), self._response(y)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+    def fit(self, X: ArrayLike, y: ArrayLike, *, groups: Role = None, offset: Role = None) -> Self:
+        """Sample the posterior. The keyword arguments are those of ``mdplm.DPGLM``."""
+        table, labels = self._table(X, True, y=y, groups=groups, offset=offset), self._response(y)
+        check_classification_targets(labels)
+        spellings, codes = np.unique(labels, return_inverse=True)
+        is_declared = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+        distinct = pd.Series(spellings, dtype="category" if is_declared else object)
+        classes = match_levels(distinct, observed_levels(distinct, "y"))[0].astype(int)
+        # Of spellings that differ only in the spaces around them, the commonest names the class.
+        self.classes_ = spellings[pd.Series(np.bincount(codes)).groupby(classes).idxmax()]
         if len(self.classes_) < 2:
             raise ValueError("y has only one class, and a classifier needs two")
         family = "binomial" if len(self.classes_) == 2 else "multinomial"
-        return self._run(self._model, codes, table, family=family, **roles)
+        return self._run(classes[codes], table, family=family, groups=groups, offset=offset)
 
-    def predict_proba(self, X: Any, **roles: Any) -> np.ndarray:
-        table = self._table(X, reset=False)
-        shares = self.results_.predict(table, **roles).to_numpy()
-        return np.asarray(shares if shares.ndim == 2 else np.column_stack([1 - shares, shares]))
+    def predict_proba(
+        self, X: ArrayLike, *, groups: Role = None, offset: Role = None
+    ) -> np.ndarray:
+        """Each row's probability of each of ``classes_``."""
+        table = self._table(X, False, groups=groups, offset=offset)
+        shares = np.array(self.results_.predict(table, groups=groups, offset=offset))
+        return shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
 
-    def predict(self, X: Any, **roles: Any) -> np.ndarray:
-        chosen = self.predict_proba(X, **roles).argmax(axis=1)
+    def predict(self, X: ArrayLike, *, groups: Role = None, offset: Role = None) -> np.ndarray:
+        """Each row's most probable class."""
+        chosen = self.predict_proba(X, groups=groups, offset=offset).argmax(axis=1)
         return np.asarray(self.classes_[chosen])
 
 
-def _keep(estimator: _Estimator, arguments: dict[str, Any]) -> None:
-    """scikit-learn reads each class's own signature, and wants its arguments stored unchanged."""
-    estimator.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
-
-
 class DPGLMRegressor(_Regressor):
-    """``mdplm.DPGLM`` for a numeric response. ``transforms`` is its ``transform``."""
+    """``mdplm.DPGLM`` for a numeric response.
 
-    _model = models.DPGLM
+    It takes the arguments of the model and of its ``fit``, with ``random_state`` for ``seed`` and
+    ``transforms`` for ``transform``.
 
-    def __init__(
-        self,
-        *,
-        family: str = "gaussian",
-        cluster_on: Any = None,
-        kinds: Any = None,
-        prior: Prior | None = None,
-        transforms: str | None = "auto",
-        chains: int | None = None,
-        warmup: int | None = None,
-        draws: int | None = None,
-        thin: int | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        _keep(self, locals())
+    Attributes
+    ----------
+    results_ : mdplm.RegressionResults
+
+    Examples
+    --------
+    >>> from mdplm.datasets import line_and_cubic
+    >>> data = line_and_cubic(200, seed=1)
+    >>> regressor = DPGLMRegressor(random_state=1).fit(data[["x", "z"]], data["y"])
+    >>> regressor.predict(data[["x", "z"]]).shape
+    (200,)
+    """
 
 
 class DPGLMClassifier(_Classifier):
-    """``mdplm.DPGLM`` with the binomial or multinomial family."""
-
-    _model = models.DPGLM
-
-    def __init__(
-        self,
-        *,
-        cluster_on: Any = None,
-        kinds: Any = None,
-        prior: Prior | None = None,
-        transforms: str | None = "auto",
-        chains: int | None = None,
-        warmup: int | None = None,
-        draws: int | None = None,
-        thin: int | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        _keep(self, locals())
+    """``mdplm.DPGLM`` with the binomial or multinomial family. See ``DPGLMRegressor``."""
 
 
-class MDPLMRegressor(_Regressor):
-    """``mdplm.MDPLM`` for a numeric response."""
+@dataclass(kw_only=True, eq=False, repr=False)
+class MDPLMRegressor(_Regressor, _Multilevel):
+    """``mdplm.MDPLM`` for a numeric response. See ``DPGLMRegressor``."""
 
-    _model = models.MDPLM
-
-    def __init__(
-        self,
-        *,
-        family: str = "gaussian",
-        procedure: str = "default",
-        layers: int | None = None,
-        max_layers: int | None = None,
-        noise_rates: Any = None,
-        cv: Any = None,
-        cluster_on: Any = None,
-        kinds: Any = None,
-        prior: Prior | None = None,
-        transforms: str | None = "auto",
-        chains: int | None = None,
-        warmup: int | None = None,
-        draws: int | None = None,
-        thin: int | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        _keep(self, locals())
+    procedure: str = "default"
 
 
-class MDPLMClassifier(_Classifier):
-    """``mdplm.MDPLM`` with the binomial or multinomial family."""
-
-    _model = models.MDPLM
-
-    def __init__(
-        self,
-        *,
-        layers: int | None = None,
-        max_layers: int | None = None,
-        noise_rates: Any = None,
-        cv: Any = None,
-        cluster_on: Any = None,
-        kinds: Any = None,
-        prior: Prior | None = None,
-        transforms: str | None = "auto",
-        chains: int | None = None,
-        warmup: int | None = None,
-        draws: int | None = None,
-        thin: int | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        _keep(self, locals())
+@dataclass(kw_only=True, eq=False, repr=False)
+class MDPLMClassifier(_Classifier, _Multilevel):
+    """``mdplm.MDPLM`` with the binomial or multinomial family. See ``DPGLMRegressor``."""
 
 
 class DPMixture(DensityMixin, _Estimator):  # type: ignore[misc]
     """``mdplm.DPMixture``, with the methods of scikit-learn's Gaussian mixtures."""
 
-    def __init__(
-        self,
-        *,
-        kinds: Any = None,
-        prior: Prior | None = None,
-        chains: int | None = None,
-        warmup: int | None = None,
-        draws: int | None = None,
-        thin: int | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        _keep(self, locals())
+    _model = models.DPMixture
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        return self._run(models.DPMixture, self._table(X, reset=True))
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Sample the posterior."""
+        return self._run(self._table(X, True))
 
-    def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_predict(self, X: ArrayLike, y: None = None) -> np.ndarray:
+        """``fit``, and then ``predict`` for the same rows."""
         return self.fit(X).predict(X)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        table = self._table(X, reset=False)
-        return np.asarray(self.results_.membership(table))
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Each row's probability of each cluster."""
+        table = self._table(X, False)
+        return np.array(self.results_.membership(table))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Each row's most probable cluster."""
         return np.asarray(self.predict_proba(X).argmax(axis=1))
 
-    def score_samples(self, X: Any) -> np.ndarray:
-        table = self._table(X, reset=False)
-        return np.asarray(self.results_.logpdf(table))
+    def score_samples(self, X: ArrayLike) -> np.ndarray:
+        """Each row's log density."""
+        table = self._table(X, False)
+        return np.array(self.results_.logpdf(table))
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """The mean log density of the rows."""
         return float(self.score_samples(X).mean())

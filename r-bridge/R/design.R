@@ -81,7 +81,7 @@ design_table <- function(design, data, needed = names(design$variables)) {
 
 # A design under construction, which the functions below add to.
 new_design <- function(data, env) {
-  list2env(list(data = data, env = env, variables = list(), factors = NULL, bases = list()))
+  list2env(list(data = data, env = env, variables = list(), bases = list()))
 }
 
 # Has R evaluate the expression. Returns the names of its columns.
@@ -94,11 +94,16 @@ add_variable <- function(design, expression, name = label(expression)) {
   columns
 }
 
+# Whether the data have all the columns that a variable reads
+can_evaluate <- function(name, design, data) {
+  all(intersect(all.vars(design$variables[[name]]), design$inputs) %in% names(data))
+}
+
 # What a fit keeps of its design.
 finished <- function(design) {
   inputs <- intersect(names(design$data), unlist(lapply(design$variables, all.vars)))
   list(
     variables = design$variables, env = design$env, inputs = inputs, trials = design$trials,
-    bases = design$bases, data = design$data[inputs]
+    groupings = design$groupings, bases = design$bases, data = design$data[inputs]
   )
 }

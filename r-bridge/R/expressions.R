@@ -94,7 +94,10 @@ python_variable <- function(expression, data, env) {
     return(NA)
   }
   if (!is_scale && !is_poly) {
-    return(python_expression(expression, data, env))
+    text <- python_expression(expression, data, env)
+    # In a formula, an operator would mean something else.
+    is_operation <- !is.na(text) && !calls(expression, names(SAME_FUNCTIONS), env)
+    return(if (is_operation) paste0("I(", text, ")") else text)
   }
   parts <- unlist(lapply(expression[-1], python_expression, data, env))
   if (anyNA(parts)) NA else paste0(expression[[1]], "(", paste(parts, collapse = ", "), ")")

@@ -21,9 +21,6 @@ regression_function <- function(class) {
     data <- as_data(data)
     roles <- read_roles(data)
     spec <- specify(formula, data, roles, list(family = family, ...), parent.frame())
-    if (isTRUE(spec$design$has_random_effects)) {
-      fail("a formula cannot have random effects here; name the grouping column with groups =")
-    }
     design <- finished(spec$design)
     model <- invoke(
       python()$mdplm[[toupper(class)]], "from_formula",

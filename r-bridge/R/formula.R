@@ -4,10 +4,11 @@
 add_to_formula <- function(design, expression) {
   text <- if (is.call(expression)) python_variable(expression, design$data, design$env) else NA
   if (is.na(text)) {
+    design$read <- union(design$read, label(expression))
     return(vapply(add_variable(design, expression), quoted, "", USE.NAMES = FALSE))
   }
   for (name in intersect(all.vars(expression), names(design$data))) {
-    add_variable(design, as.name(name))
+    design$read <- union(design$read, add_variable(design, as.name(name)))
   }
   text
 }
@@ -16,26 +17,74 @@ sum_text <- function(terms) paste(terms, collapse = " + ")
 
 is_bar <- function(x) is.call(x) && label(x[[1]]) %in% c("|", "||")
 
+# What follows a bar keeps its form, so that a/b gets lme4's names.
+grouping_text <- function(design, x) {
+  if (calls(x, c("(", ":", "/", "+"), design$env)) {
+    parts <- vapply(as.list(x)[-1], grouping_text, "", design = design)
+    return(paste0("(", paste(parts, collapse = label(x[[1]])), ")"))
+  }
+  design$groupings <- union(design$groupings, label(x))
+  quoted(add_variable(design, x)[1])
+}
+
 random_term_text <- function(design, bar) {
   effects <- right_side_text(design, stats::as.formula(call("~", bar[[2]]), design$env))
-  grouping <- term_texts(design, stats::terms(stats::as.formula(call("~", bar[[3]]))))
-  sum_text(paste0("(", effects, " ", label(bar[[1]]), " ", grouping, ")"))
+  paste0("(", effects, " ", label(bar[[1]]), " ", grouping_text(design, bar[[3]]), ")")
 }
 
 term_variables <- function(terms, k) {
   as.list(attr(terms, "variables"))[-1][attr(terms, "factors")[, k] > 0]
 }
 
+# terms() drops a level from g in x:z + x:g as if x were in the model, and Python does not.
+check_margins <- function(design, terms, k) {
+  codes <- attr(terms, "factors")
+  variables <- as.list(attr(terms, "variables"))[-1]
+  is_factor <- function(j) !is.numeric(evaluate(variables[[j]], design$data, design$env))
+  own <- which(codes[, k] > 0)
+  for (j in if (length(own) > 1) Filter(is_factor, which(codes[, k] == 1))) {
+    margin <- setdiff(own, j)
+    spans_margin <- function(other) {
+      parts <- which(codes[, other] > 0)
+      all(margin %in% parts) && all(vapply(setdiff(parts, margin), is_factor, NA))
+    }
+    if (!any(vapply(seq_len(k - 1), spans_margin, NA))) {
+      fail(
+        "R's contrasts would leave the first level of ", rownames(codes)[j], " out of ",
+        colnames(codes)[k], "; add the term ", paste(rownames(codes)[margin], collapse = ":")
+      )
+    }
+  }
+}
+
 term_texts <- function(design, terms) {
   vapply(seq_along(attr(terms, "term.labels")), function(k) {
     parts <- term_variables(terms, k)
-    if (is_bar(parts[[1]])) {
-      design$has_random_effects <- TRUE
-      return(random_term_text(design, parts[[1]]))
+    for (bar in Filter(is_bar, parts)) {
+      if (length(parts) > 1) fail("(", label(bar), ") must be added with +")
+      return(random_term_text(design, bar))
     }
+    check_margins(design, terms, k)
     texts <- lapply(parts, add_to_formula, design = design)
     sum_text(Reduce(function(a, b) c(outer(a, b, paste, sep = ":")), texts))
   }, "")
+}
+
+# terms() turns x^2 and x * x into x without a word.
+check_powers <- function(x) {
+  waiting <- list(x)
+  while (length(waiting)) {
+    x <- waiting[[1]]
+    waiting <- waiting[-1]
+    if (!calls(x, c("(", "+", "-", "*", "/", ":", "^"), baseenv())) next
+    operands <- as.list(x)[-1]
+    is_power <- label(x[[1]]) == "^" ||
+      (label(x[[1]]) %in% c("*", ":") && identical(operands[[1]], operands[[2]]))
+    if (is_power && !"." %in% all.vars(x) && length(labels(expanded_terms(call("~", x), NULL))) == 1) {
+      fail(label(x[[1]]), " makes interactions in a formula; for arithmetic write I(", label(x), ")")
+    }
+    waiting <- c(operands, waiting)
+  }
 }
 
 # The names inside offsets and after bars, which a dot leaves out.
@@ -66,6 +115,12 @@ expanded_terms <- function(formula, dot) {
 right_side_text <- function(design, formula) {
   response <- if (length(formula) == 3) all.vars(formula[[2]])
   terms <- expanded_terms(formula, setdiff(design$dot, c(response, names_with_roles(formula))))
+  check_powers(formula[[length(formula)]])
+  # What a minus removes must exist too, or a misspelt column would stay in the model.
+  for (variable in Filter(Negate(is_bar), as.list(attr(terms, "variables"))[-1])) {
+    if (label(variable) %in% names(design$data)) next
+    suppressWarnings(evaluate(variable, design$data, design$env))
+  }
   texts <- term_texts(design, terms)
   offsets <- vapply(as.list(attr(terms, "variables"))[-1][attr(terms, "offset")], function(x) {
     paste0("offset(", add_to_formula(design, x[[2]])[1], ")")
@@ -93,6 +148,6 @@ formula_text <- function(design, formula) {
   if (length(formula) != 3) fail("the formula needs a response, as in y ~ x")
   design$data <- with_outside_variables(design$data, formula)
   right <- right_side_text(design, formula)
-  design$covariates <- names(design$variables)
+  design$covariates <- design$read
   paste(response_text(design, formula[[2]]), "~", right)
 }

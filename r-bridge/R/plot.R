@@ -46,6 +46,8 @@ plot_fit <- function(fit, along, level, ...) {
   roles <- lapply(Filter(is.list, fit$roles), function(role) typical(role$mdplm_column$values))
   # No group is typical, so the curve is the population's.
   if (!is.null(fit$roles$groups)) roles$groups <- NA
+  grouping <- unlist(lapply(fit$design$variables[fit$design$groupings], all.vars))
+  new[setdiff(grouping, covariate_inputs(fit))] <- NULL
   at <- function(...) do.call(predict, c(list(fit, new, level = level, ...), roles))
   mean <- at()
   labels <- list(xlab = along, ylab = label(fit$formula[[2]]))

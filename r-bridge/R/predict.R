@@ -33,15 +33,19 @@ new_rows <- function(object, newdata, given = list()) {
   roles[names(given)] <- NULL
   if (!is.null(design$trials) && is.null(given$trials)) {
     # Like glm, cbind(successes, failures) needs no counts to predict a probability.
-    inputs <- intersect(all.vars(design$variables[[design$trials]]), design$inputs)
-    counts <- if (all(inputs %in% names(newdata))) design_table(design, newdata, design$trials)[[1]]
+    counts <- if (can_evaluate(design$trials, design, newdata)) {
+      design_table(design, newdata, design$trials)[[1]]
+    }
     given$trials <- if (is.null(counts)) 1 else ifelse(is.na(counts) | counts == 0, 1, counts)
     roles$trials <- NULL
   }
   given <- lapply(given, function(x) if (is.language(x)) evaluate(x, newdata, design$env) else x)
   given <- lapply(given, function(x) if (length(x) == 1) rep(x, nrow(newdata)) else x)
+  # Without its groups, a row gets the population's prediction.
+  groupings <- Filter(function(x) can_evaluate(x, design, newdata), c(design$groupings, roles$groups))
+  roles$groups <- NULL
   list(
-    arguments = list(design_table(design, newdata, union(object$covariates, unlist(roles)))),
+    arguments = list(design_table(design, newdata, unique(c(object$covariates, unlist(roles), groupings)))),
     roles = lapply(given, sendable_column), names = row.names(newdata),
     trials = if (!is.null(design$trials)) given$trials
   )

@@ -48,6 +48,9 @@ def test_the_two_logits_agree_on_the_prostate_data(r, prostate):
     [
         ("y ~ x * g + offset(z)", "gaussian"),
         ("y ~ x", "gamma"),
+        ("exp(z * x / 2) ~ x", "gamma"),
+        ("visits ~ 0 + x", "negative_binomial"),
+        ("visits ~ 0 + g", "negative_binomial"),
         ("visits ~ x + offset(log(time))", "poisson"),
         ("visits ~ x + offset(log(time))", "negative_binomial"),
     ],
@@ -55,7 +58,7 @@ def test_the_two_logits_agree_on_the_prostate_data(r, prostate):
 def test_the_two_glms_agree(r, formula, family):
     result = compare(formula, mixed_table(), ["glm", "r_glm"], family=family, repeats=1, seed=1)
     np.testing.assert_allclose(*by_model(result, "log_score"), atol=1e-3)
-    assert result.table.AIC["glm"] == pytest.approx(result.table.AIC["r_glm"], abs=0.1)
+    assert result.table.AIC["glm"] == pytest.approx(result.table.AIC["r_glm"], abs=0.01)
 
 
 @pytest.mark.parametrize("by_group", [False, True])
@@ -91,3 +94,30 @@ def test_rs_errors_and_warnings_come_back(r):
     result = compare("yes ~ z", data.assign(yes=data.z > 0), ["r_glm"], cv=2, repeats=1, seed=1)
     assert set(result.scores.status) == {"not converged"}
     assert "did not converge" in result.scores.message[0]
+
+
+def test_a_failed_gradient_check_is_not_hidden_by_a_later_warning(r):
+    cbpp = mdplm.r.from_r(r("lme4::cbpp"))
+    cbpp["big"] = 1000.0 * cbpp["size"]
+    fit = mdplm.r.glmer("incidence ~ big + (1 | herd)", cbpp, "poisson")
+    assert any("failed to converge" in message for message in fit.messages)
+    assert r("function(m) m@optinfo$conv$lme4$code")(fit.r_object)[0] > 0
+    assert not fit.converged
+
+
+@pytest.mark.parametrize("shape", [2, 25])
+def test_a_gamma_mixed_model_covers_new_groups(r, shape):
+    rng = np.random.default_rng(0)
+    unit = np.r_[np.arange(800) // 10, 80 + np.arange(800)]
+    data = {"unit": unit, "y": rng.gamma(shape, np.exp(rng.normal(0, 0.5, 880))[unit] / shape)}
+    train, test = np.split(np.arange(1600), 2)
+    result = compare("y ~ (1 | unit)", data, ["glmer"], family="gamma", cv=[(train, test)])
+    assert result.table.coverage["glmer"] == pytest.approx(0.9, abs=0.04)
+
+
+@pytest.mark.parametrize(("response", "family"), [("y", "gamma"), ("visits", "negative_binomial")])
+def test_a_mixed_models_aic_is_rs(r, response, family):
+    data, formula = mixed_table().assign(unit=np.arange(120) % 12), f"{response} ~ x + (1 | unit)"
+    result = compare(formula, data, ["glmer"], family=family, test=data)
+    expected = r("AIC")(mdplm.r.glmer(formula, data, family).r_object)[0]
+    assert result.table.AIC["glmer"] == pytest.approx(expected, abs=0.05)

@@ -16,7 +16,10 @@ Kind = str | tuple[str, float]
 MOST_UNDECLARED_LEVELS = 100
 MOST_LEVELS = 1000
 _NUMBER_LIKE = re.compile(r"\s*[-+−$€£]?\s*[\d.,][\d.,'\s]*([eE][-+]?\d+)?\s*%?\s*")
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
+_MONTH = (
+    r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    r"|oct(ober)?|(nov|dec)(ember)?)\.?"
+)
 _DATE_LIKE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|(19|20)\d\d[-/](0[1-9]|1[0-2])"
     rf"|(\w+,? )?(\d\d?(\w\w)?[- ]?{_MONTH}|{_MONTH}[- ](\d\d?(\w\w)?,?)?)[- ]?\d\d(\d\d)?"

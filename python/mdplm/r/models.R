@@ -40,7 +40,10 @@ describe_model <- function(model, family) {
   is_reml <- is_mixed && lme4::isREML(model)
   if (is_mixed) {
     outcome <- model@optinfo$conv
-    converged <- outcome$opt == 0 && all(outcome$lme4$code >= 0)
+    # A later check of the Hessian overwrites the gradient's code, but not its message.
+    said <- unlist(c(outcome$lme4$messages, model@optinfo$warnings))
+    converged <- outcome$opt == 0 && all(outcome$lme4$code >= 0) &&
+      !any(grepl("fail|unable to evaluate", said))
   } else {
     converged <- model$converged && is.null(model$th.warn)
   }
@@ -62,6 +65,14 @@ describe_model <- function(model, family) {
     random_effects = tables(if (is_mixed) lme4::ranef(model, condVar = FALSE)),
     covariances = tables(if (is_mixed) lme4::VarCorr(model))
   )
+}
+
+# The mean of b b' over a term's levels, given the data
+effect_moments <- function(model) {
+  lapply(lme4::ranef(model, condVar = TRUE), function(effects) {
+    spread <- rowMeans(attr(effects, "postVar"), dims = 2)
+    as.vector(crossprod(as.matrix(effects)) / nrow(effects) + spread)
+  })
 }
 
 read_model <- function(model, family) attempt(describe_model(model, family))

@@ -112,9 +112,23 @@ test_that("cbind(successes, failures) predicts probabilities, as glm does", {
   expect_error(quick(dpglm, cbind(wins, 1 - wins) ~ z, data), "negative counts")
 })
 
+test_that("terms with a bar are Python's, and new data need not have their groups", {
+  fit <- quick(dplm, y ~ x + (x || unit / g), data)
+  expect_identical(unname(predict(fit, data)), in_python("y ~ x + (x || unit/g)", data))
+  expect_equal(predict(fit, data["x"]), predict(fit, transform(data, unit = "new")))
+  fit <- quick(dplm, y ~ x, data, groups = unit)
+  expect_equal(fitted(fit), fitted(quick(dplm, y ~ x + (1 | unit), data)))
+  expect_equal(predict(fit, data["x"]), predict(fit, transform(data, unit = "new")))
+})
+
 test_that("formulas that cannot be fitted say why", {
   expect_error(dplm(~x, data), "needs a response")
   expect_error(dplm(y ~ absent, data), "absent")
-  expect_error(dplm(y ~ x + (1 | unit), data), "groups =")
+  expect_error(dplm(y ~ x + x^2, data), "write I(x^2)", fixed = TRUE)
+  expect_error(dplm(y ~ z + log(x) * log(x), data), "write I(log(x) * log(x))", fixed = TRUE)
+  expect_error(dplm(y ~ . - Unit, data), "Unit")
+  expect_error(dplm(y ~ x:z + x:g, data), "add the term x")
+  expect_error(dplm(y ~ x:(1 | unit), data), "(1 | unit) must be added", fixed = TRUE)
+  expect_error(dpglm(wins / k ~ x, data, binomial), "cbind(successes, failures)", fixed = TRUE)
   expect_error(dplm(y ~ log(z), data), "undefined")
 })

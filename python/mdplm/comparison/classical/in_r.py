@@ -33,6 +33,13 @@ def _fit(arrays: Arrays, family: str) -> Estimates:
     name = "glm" if not arrays.blocks else "lmer" if family == "gaussian" else "glmer"
     fit = models.RModel(name, *_formula_and_table(arrays, family), family, {})
     groups = [f"g{k}" for k in range(len(arrays.blocks))]
+    covariances = [fit.covariances[group].to_numpy() for group in groups]
+    if groups and family == "gamma":
+        # VarCorr is then relative to the dispersion, and on no scale matches the fitted effects.
+        moments = session.to_python(session.call("effect_moments", fit.r_object))
+        covariances = [
+            moments[g].reshape(c.shape) for g, c in zip(groups, covariances, strict=True)
+        ]
     names = [f"x_{j}" for j in range(arrays.rows.x.shape[1])]
     return Estimates(
         fit.params.reindex(names).fillna(0).to_numpy(),  # R may find more columns redundant
@@ -40,7 +47,7 @@ def _fit(arrays: Arrays, family: str) -> Estimates:
         fit.aic,
         fit.converged,
         [fit.random_effects[group].to_numpy() for group in groups],
-        [fit.covariances[group].to_numpy() for group in groups],
+        covariances,
         fit.messages,
     )
 

@@ -15,17 +15,23 @@ def _statsmodels(_: Arrays | None = None) -> Any:
     return optional_import("statsmodels.api", "Classical models need", "statsmodels")
 
 
+def _aic(log_likelihood: float, n_parameters: int) -> float:
+    """statsmodels' own count of parameters leaves some out, and assumes an intercept."""
+    return 2 * (n_parameters - log_likelihood)
+
+
 def _least_squares(arrays: Arrays) -> Estimates:
     fit = _statsmodels().OLS(arrays.rows.response.y - arrays.offset, arrays.rows.x).fit()
-    # R and MixedLM count the variance as a parameter, and statsmodels' OLS does not.
-    return Estimates(fit.params, 1 / fit.scale, fit.aic + 2, True)
+    return Estimates(fit.params, 1 / fit.scale, _aic(fit.llf, fit.params.size + 1), True)
 
 
 def _multinomial(arrays: Arrays) -> Estimates:
     model = _statsmodels().MNLogit(arrays.rows.response.y, arrays.rows.x)
     fit = model.fit(method="lbfgs", maxiter=1000, pgtol=1e-8, factr=1e3, disp=False)
     coefficients = np.insert(fit.params, 0, 0, axis=1)
-    return Estimates(coefficients, 1.0, fit.aic, fit.mle_retvals["converged"])
+    return Estimates(
+        coefficients, 1.0, _aic(fit.llf, fit.params.size), fit.mle_retvals["converged"]
+    )
 
 
 def _negative_binomial(arrays: Arrays) -> Estimates:
@@ -33,7 +39,8 @@ def _negative_binomial(arrays: Arrays) -> Estimates:
         arrays.rows.response.y, arrays.rows.x, offset=arrays.offset
     )
     fit = model.fit(maxiter=1000, disp=False)
-    return Estimates(fit.params[:-1], 1 / fit.params[-1], fit.aic, fit.mle_retvals["converged"])
+    aic = _aic(fit.llf, fit.params.size)
+    return Estimates(fit.params[:-1], 1 / fit.params[-1], aic, fit.mle_retvals["converged"])
 
 
 _OWN_CLASSES = {
@@ -57,7 +64,10 @@ def _glm(arrays: Arrays, family: str) -> Estimates:
     elif family == "gamma":
         law = sm.families.Gamma(sm.families.links.Log())
     fit = sm.GLM(y[kept], rows.x[kept], law, offset=arrays.offset[kept]).fit()
-    return Estimates(fit.params, 1 / fit.scale, fit.aic + 2 * (family == "gamma"), fit.converged)
+    aic = _aic(fit.llf, fit.params.size)
+    if family == "gamma":  # R takes the mean deviance as the dispersion here
+        aic = _aic(law.loglike(y, fit.mu, scale=fit.deviance / len(y)), fit.params.size + 1)
+    return Estimates(fit.params, 1 / fit.scale, aic, fit.converged)
 
 
 def _prepare_mixed(arrays: Arrays) -> None:
