@@ -1,14 +1,16 @@
-"""The ``models`` argument, as entrants."""
+"""The ``models`` argument, as methods."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
+
+from sklearn.base import BaseEstimator
 
 from mdplm.comparison.classical import in_r, in_statsmodels
-from mdplm.comparison.classical.linear import LinearEntrant
-from mdplm.comparison.entrant import Entrant
-from mdplm.comparison.estimators import EstimatorEntrant
-from mdplm.comparison.mixtures import MixtureEntrant
+from mdplm.comparison.classical.linear import LinearMethod
+from mdplm.comparison.estimators import EstimatorMethod
+from mdplm.comparison.method import Method
+from mdplm.comparison.mixtures import MixtureMethod
 from mdplm.comparison.problem import Problem, Sample
 from mdplm.errors import one_of
 from mdplm.models import DPGLM, DPLM, MDPLM
@@ -33,11 +35,16 @@ class Candidate:
         formula's columns as they are.
     """
 
-    def __init__(self, model: Any, formula: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, model: str | type | BaseEstimator, formula: str | None = None, **options: Any
+    ) -> None:
         self.model, self.formula, self.options = model, formula, options
 
     def __repr__(self) -> str:
         return f"Candidate({self.model!r}, {self.formula!r}, **{self.options!r})"
+
+
+ModelChoice: TypeAlias = str | type | BaseEstimator | Candidate
 
 
 def _usual_models(problem: Problem) -> list[str]:
@@ -49,13 +56,13 @@ def _usual_models(problem: Problem) -> list[str]:
     return ["mdplm", "dpglm", *classical.get(problem.family.name, ["glm"])]
 
 
-def _label(model: Any) -> str:
+def _label(model: ModelChoice) -> str:
     if isinstance(model, Candidate):
         return _label(model.model)
     return model if isinstance(model, str) else getattr(model, "__name__", type(model).__name__)
 
 
-def _entrant(candidate: Candidate, problem: Problem, shared: Mapping[str, Any]) -> Entrant:
+def _method(candidate: Candidate, problem: Problem, shared: Mapping[str, Any]) -> Method:
     model, options = candidate.model, candidate.options
     specification = problem.specify(candidate.formula)
 
@@ -67,13 +74,13 @@ def _entrant(candidate: Candidate, problem: Problem, shared: Mapping[str, Any]) 
     if isinstance(model, str):
         name = one_of("its name", model.lower(), (*_MIXTURES, *_CLASSICAL))
         if name in _CLASSICAL:
-            return LinearEntrant(_CLASSICAL[name], problem, specification, **only("family"))
+            return LinearMethod(_CLASSICAL[name], problem, specification, **only("family"))
         model = _MIXTURES[name]
     if isinstance(model, type) and issubclass(model, DPGLM | MDPLM):
-        return MixtureEntrant(model, problem, specification, {**shared, **options})
+        return MixtureMethod(model, problem, specification, {**shared, **options})
     if isinstance(model, type) or not hasattr(model, "get_params"):
         raise TypeError(f"it must be a model's name or a scikit-learn estimator, not {model!r}")
-    return EstimatorEntrant(model, problem, specification, **only("encode"))
+    return EstimatorMethod(model, problem, specification, **only("encode"))
 
 
 @contextmanager
@@ -85,9 +92,9 @@ def _naming(label: str) -> Iterator[None]:
         raise kind(f"cannot compare {label!r}: {error}") from error
 
 
-def checked_entrants(
+def checked_methods(
     models: Any, problem: Problem, test: Sample | None, shared: Mapping[str, Any]
-) -> dict[str, Entrant]:
+) -> dict[str, Method]:
     """By label. ``shared`` holds options for all of this package's models."""
     models = _usual_models(problem) if models is None else models
     if not isinstance(models, Mapping):
@@ -97,10 +104,10 @@ def checked_entrants(
             raise ValueError("two models have the same name; label them in a dict")
     if not models:
         raise ValueError("models is empty")
-    entrants = {}
+    methods = {}
     for label, model in models.items():
         with _naming(label):
             candidate = model if isinstance(model, Candidate) else Candidate(model)
-            entrants[str(label)] = entrant = _entrant(candidate, problem, shared)
-            entrant.check(problem.data, test)
-    return entrants
+            methods[str(label)] = method = _method(candidate, problem, shared)
+            method.check(problem.data, test)
+    return methods

@@ -1,7 +1,6 @@
 """Complete numeric matrices, for the models that cannot take a table."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ from scipy import linalg
 
 from mdplm.data.covariates import build_covariates, regressors
 from mdplm.data.formula import Formula
+from mdplm.data.variables import Kind
 
 
 class Encoding:
@@ -18,7 +18,7 @@ class Encoding:
     the same rows.
     """
 
-    def __init__(self, formula: Formula, table: pd.DataFrame, kinds: Mapping[str, Any]) -> None:
+    def __init__(self, formula: Formula, table: pd.DataFrame, kinds: Mapping[str, Kind]) -> None:
         self._covariates = build_covariates(formula, table, kinds, None)
         self._means = pd.DataFrame(self._with_gaps(table)).mean().fillna(0).to_numpy()
 
@@ -44,7 +44,7 @@ class Design:
     """
 
     def __init__(
-        self, formula: Formula, table: pd.DataFrame, kinds: Mapping[str, Any], centre: bool = True
+        self, formula: Formula, table: pd.DataFrame, kinds: Mapping[str, Kind], centre: bool = True
     ) -> None:
         self._encoding = Encoding(formula, table, kinds)
         self._has_intercept = formula.has_intercept

@@ -1,28 +1,31 @@
-"""scikit-learn estimators as entrants."""
+"""scikit-learn estimators as methods."""
 
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy import stats
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 
 from mdplm.comparison.design import Encoding
-from mdplm.comparison.entrant import Entrant, Fitted, Forecast
+from mdplm.comparison.method import Fitted, Method, Prediction
 from mdplm.comparison.problem import Problem, Sample, Specification
 from mdplm.data.tables import column_of
 from mdplm.errors import interval_tails
 
+Features: TypeAlias = np.ndarray | pd.DataFrame
+
 
 @dataclass
 class FittedEstimator(Fitted):
-    estimator: Any
+    estimator: BaseEstimator
     problem: Problem
-    features: Callable[[Sample], Any]
+    features: Callable[[Sample], Features]
 
-    def _class_shares(self, x: Any) -> np.ndarray:
+    def _class_shares(self, x: Features) -> np.ndarray:
         estimator, count = self.estimator, len(self.problem.classes)
         if hasattr(estimator, "predict_proba"):
             shares = np.zeros((len(x), count))
@@ -31,22 +34,26 @@ class FittedEstimator(Fitted):
             shares = np.eye(count)[estimator.predict(x)]
         return shares[:, 1] if self.problem.family.name == "binomial" else shares
 
-    def forecasts(self, test: Sample, level: float) -> list[Forecast]:
+    def predictions(self, test: Sample, level: float) -> list[Prediction]:
         estimator, x = self.estimator, self.features(test)
         if is_classifier(estimator):
-            return [Forecast(self._class_shares(x))]
+            return [Prediction(self._class_shares(x))]
         if "return_std" not in inspect.signature(estimator.predict).parameters:
-            return [Forecast(np.ravel(estimator.predict(x)))]
+            return [Prediction(np.ravel(estimator.predict(x)))]
         mean, sd = estimator.predict(x, return_std=True)
         law, family = stats.norm(mean, sd), self.problem.family
         lower, upper = map(law.ppf, interval_tails(level))
         logpdf = None if family.is_discrete else law.logpdf(family.decode(test.rows.response.y))
-        return [Forecast(mean, logpdf, (lower, upper))]
+        return [Prediction(mean, logpdf, (lower, upper))]
 
 
-class EstimatorEntrant(Entrant):
+class EstimatorMethod(Method):
     def __init__(
-        self, estimator: Any, problem: Problem, specification: Specification, encode: bool = True
+        self,
+        estimator: BaseEstimator,
+        problem: Problem,
+        specification: Specification,
+        encode: bool = True,
     ) -> None:
         self._estimator, self._problem, self._encodes = clone(estimator), problem, encode
         self._formula = replace(specification.formula, bars=[])
@@ -55,7 +62,7 @@ class EstimatorEntrant(Entrant):
         if not is_classifier(estimator) and problem.family.name == "multinomial":
             raise ValueError(f"{problem.family.subject} needs a classifier")
 
-    def _features(self, train: Sample) -> Callable[[Sample], Any]:
+    def _features(self, train: Sample) -> Callable[[Sample], Features]:
         if not self._encodes:
             names = [column_of(train.table, name).name for name in self._formula.columns]
             return lambda sample: sample.table[names]

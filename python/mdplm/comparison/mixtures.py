@@ -1,4 +1,4 @@
-"""This package's models as entrants."""
+"""This package's models as methods."""
 
 import inspect
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mdplm.comparison.entrant import Entrant, Fitted, Forecast
+from mdplm.comparison.method import Fitted, Method, Prediction
 from mdplm.comparison.problem import Problem, Sample, Specification
 from mdplm.families import FAMILIES
 from mdplm.mixture.sampling import Schedule
@@ -25,26 +25,26 @@ class FittedMixture(Fitted):
     problem: Problem
     layers: list[int | None]
 
-    def forecasts(self, test: Sample, level: float) -> list[Forecast]:
-        return [self._forecast(test, level, layer) for layer in self.layers]
+    def predictions(self, test: Sample, level: float) -> list[Prediction]:
+        return [self._prediction(test, level, layer) for layer in self.layers]
 
-    def _forecast(self, test: Sample, level: float, layer: int | None) -> Forecast:
+    def _prediction(self, test: Sample, level: float, layer: int | None) -> Prediction:
         family, problem = self.results.family, self.problem
         distribution = self.results.predict_distribution(test.table, layer=layer)
         mean = distribution.mean()
         if family == "multinomial":  # a fold may lack a class
             mean = mean.reindex(columns=np.arange(len(problem.classes)), fill_value=0.0)
         if problem.has_classes:
-            return Forecast(mean.to_numpy())
+            return Prediction(mean.to_numpy())
         lower, upper = distribution.interval(level)
         logpdf = distribution.logpdf(problem.family.decode(test.rows.response.y)).to_numpy()
         is_comparable = FAMILIES[family].is_discrete == problem.family.is_discrete
-        return Forecast(
+        return Prediction(
             mean.to_numpy(), logpdf if is_comparable else None, (lower.to_numpy(), upper.to_numpy())
         )
 
 
-class MixtureEntrant(Entrant):
+class MixtureMethod(Method):
     def __init__(
         self,
         model: type[DPGLM | MDPLM],

@@ -1,21 +1,24 @@
 """The results of a comparison, as tidy tables."""
 
+import textwrap
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from mdplm.comparison.evaluation import Evaluation
 from mdplm.comparison.paired import batches, mean_difference
 from mdplm.comparison.problem import Problem
+from mdplm.comparison.report import summarize
 from mdplm.comparison.scores import CLASS_METRICS, NUMBER_METRICS
-from mdplm.comparison.trial import Trial
 from mdplm.errors import one_of, optional_import
+from mdplm.results.summary import Summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from mdplm.results.summary import Summary
+_MOST_SHOWN_CLASSES = 10
 
 
 @dataclass
@@ -23,7 +26,7 @@ class Fold:
     n_train: int
     n_test: int
     test_groups: np.ndarray | None
-    trials: dict[str, Trial]
+    evaluations: dict[str, Evaluation]
 
 
 class Comparison:
@@ -44,15 +47,17 @@ class Comparison:
         self.formula, self.family, self.level = problem.formula, problem.family.name, level
         self.nobs, self._n_dropped = len(problem.data), int(np.sum(~problem.used))
         self.classes = list(problem.classes)
-        self.models = list(folds[0].trials)
+        self.models = list(folds[0].evaluations)
         self.metrics = list(CLASS_METRICS if self.classes else NUMBER_METRICS)
         self._folds = folds
 
     def __repr__(self) -> str:
         return f"<comparison of {', '.join(self.models)} on {len(self._folds)} folds>"
 
-    def _trials(self) -> list[tuple[str, int, Trial]]:
-        return [(m, k, fold.trials[m]) for m in self.models for k, fold in enumerate(self._folds)]
+    def _evaluations(self) -> list[tuple[str, int, Evaluation]]:
+        return [
+            (m, k, fold.evaluations[m]) for m in self.models for k, fold in enumerate(self._folds)
+        ]
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -62,10 +67,14 @@ class Comparison:
         """
         records = [
             {"model": model, "fold": fold}
-            | (trial.scored.scores() if trial.scored else dict.fromkeys(self.metrics, np.nan))
-            | {"AIC": trial.aic, "fit_time": trial.fit_time}
-            | {"status": trial.status, "message": trial.message}
-            for model, fold, trial in self._trials()
+            | (
+                evaluation.scored.scores()
+                if evaluation.scored
+                else dict.fromkeys(self.metrics, np.nan)
+            )
+            | {"AIC": evaluation.aic, "fit_time": evaluation.fit_time}
+            | {"status": evaluation.status, "message": evaluation.message}
+            for model, fold, evaluation in self._evaluations()
         ]
         return pd.DataFrame(records)
 
@@ -84,7 +93,11 @@ class Comparison:
     @property
     def predictions(self) -> pd.DataFrame:
         """A row for each model, fold and test row. ``row`` is its label in the data."""
-        tables = {(m, k): trial.scored.table for m, k, trial in self._trials() if trial.scored}
+        tables = {
+            (m, k): evaluation.scored.table
+            for m, k, evaluation in self._evaluations()
+            if evaluation.scored
+        }
         if not tables:
             return pd.DataFrame(columns=["model", "fold", "row", "observed", "predicted"])
         stacked = pd.concat(tables, names=["model", "fold", None])
@@ -102,7 +115,7 @@ class Comparison:
         one_of("model", model, self.models)
         counts = np.zeros((len(self.classes),) * 2, dtype=int)
         for fold in self._folds:
-            if scored := fold.trials[model].scored:
+            if scored := fold.evaluations[model].scored:
                 cells = tuple(scored.table[name].cat.codes for name in ("observed", "predicted"))
                 np.add.at(counts, cells, 1)
         labels = pd.Index(self.classes)
@@ -128,15 +141,16 @@ class Comparison:
         """
         baseline = one_of("baseline", baseline or self._usual_baseline(), self.models)
         folds = self._folds
-        parts: list[tuple[Fold, Any]] = [(fold, slice(None)) for fold in folds]
+        parts: list[tuple[Fold, np.ndarray | slice]] = [(fold, slice(None)) for fold in folds]
         weights = np.ones(len(folds))
         overlap = sum(fold.n_test for fold in folds) / sum(fold.n_train for fold in folds)
         if len(folds) == 1:
-            parts = [(folds[0], rows) for rows in batches(folds[0].n_test, folds[0].test_groups)]
-            weights, overlap = np.array([len(rows) for _, rows in parts]), 0.0
+            pieces = batches(folds[0].n_test, folds[0].test_groups)
+            parts = [(folds[0], rows) for rows in pieces]
+            weights, overlap = np.array([len(rows) for rows in pieces]), 0.0
 
         def by_part(model: str) -> pd.DataFrame:
-            pairs = [(fold.trials[model].scored, rows) for fold, rows in parts]
+            pairs = [(fold.evaluations[model].scored, rows) for fold, rows in parts]
             records = [scored.scores(rows) if scored else {} for scored, rows in pairs]
             return pd.DataFrame(records, columns=self.metrics, dtype=float)
 
@@ -150,11 +164,22 @@ class Comparison:
         names = ["model", "baseline", "metric", "difference", "std_error", "p_value"]
         return pd.DataFrame(records, columns=names)
 
-    def summary(self, baseline: str | None = None) -> "Summary":
+    def summary(self, baseline: str | None = None) -> Summary:
         """A short report, which prints as text and has ``as_html()`` and ``as_latex()``."""
-        from mdplm.comparison.report import summarize
-
-        return summarize(self, baseline)
+        folds = self._folds
+        facts = {
+            "Formula": textwrap.shorten(self.formula, 70),
+            "Family": self.family,
+            "Rows used": str(self.nobs),
+        }
+        if self._n_dropped:
+            facts["Rows left out"] = f"{self._n_dropped} (missing response)"
+        size = f"{np.mean([fold.n_test for fold in folds]):.0f} rows"
+        sets = f"{len(folds)} folds" if folds[1:] else "a test set"
+        facts["Scored on"] = f"{sets} of {size}"
+        confusion = self.confusion() if 0 < len(self.classes) <= _MOST_SHOWN_CLASSES else None
+        differences = self.differences(baseline)
+        return summarize(facts, self.table, self.scores, differences, confusion, self.level)
 
     def plot(self, metric: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """Each model's score on each fold, and its mean. By default, the first of ``metrics``."""

@@ -1,31 +1,33 @@
 """Fitting every model to every fold."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from mdplm.comparison.candidates import checked_entrants
+from mdplm.comparison.candidates import ModelChoice, checked_methods
+from mdplm.comparison.evaluation import Evaluation, evaluate
 from mdplm.comparison.folds import make_splits
 from mdplm.comparison.mixtures import SHARED_OPTIONS
 from mdplm.comparison.problem import Problem
 from mdplm.comparison.results import Comparison, Fold
-from mdplm.comparison.trial import Trial, run_trials
 from mdplm.data.schema import ROLES
+from mdplm.data.tables import Table
+from mdplm.data.variables import Kind
 from mdplm.errors import Interrupted, interval_tails, whole_number
 
 
 def compare(
     formula: str,
-    data: Any,
-    models: Any = None,
+    data: Table,
+    models: ModelChoice | Sequence[ModelChoice] | Mapping[str, ModelChoice] | None = None,
     *,
-    test: Any = None,
+    test: Table | None = None,
     cv: Any = None,
     repeats: int | None = None,
     by_group: bool = False,
     family: str | None = None,
-    kinds: Mapping[str, Any] | None = None,
+    kinds: Mapping[str, Kind] | None = None,
     level: float = 0.9,
     seed: int | np.random.Generator | None = None,
     **options: Any,
@@ -35,8 +37,7 @@ def compare(
     Parameters
     ----------
     formula
-        As for ``from_formula``, and it may have lme4's random effects, such as ``(x | group)``.
-        This package's models take the first grouping column as ``groups``.
+        As for ``from_formula``. Models without random effects ignore its terms with a bar.
     data
         Any table.
     models
@@ -68,6 +69,14 @@ def compare(
     ------
     mdplm.Interrupted
         On Ctrl-C. Its ``results`` hold the comparison on the finished folds, if there are any.
+
+    Examples
+    --------
+    >>> import mdplm
+    >>> data = mdplm.datasets.line_and_cubic(200, seed=1)
+    >>> table = mdplm.compare("y ~ x + z", data, ["dplm", "ols"], cv=2, repeats=1, seed=1).table
+    >>> table["log_score"].idxmax()
+    'dplm'
     """
     roles = {role: options.pop(role, None) for role in ROLES}
     for name in sorted(set(options) - SHARED_OPTIONS):
@@ -76,25 +85,28 @@ def compare(
     if not isinstance(seed, np.random.Generator | None):
         seed = whole_number("seed", seed, 0)
     rng, problem = np.random.default_rng(seed), Problem(formula, data, family, kinds, roles)
+    test_rows = None
     if test is None:
         splits = make_splits(problem, cv, repeats, by_group, rng)
         samples = ((problem.data.take(train), problem.data.take(rest)) for train, rest in splits)
     elif cv is not None or repeats is not None or by_group:
         raise ValueError("test takes the place of cv, repeats and by_group")
     else:
-        test = problem.read_test(test)
-        samples = (pair for pair in [(problem.data, test)])
-    entrants = checked_entrants(models, problem, test, options)
+        test_rows = problem.read_test(test)
+        samples = (pair for pair in [(problem.data, test_rows)])
+    methods = checked_methods(models, problem, test_rows, options)
 
     folds: list[Fold] = []
     try:
         for train, held_out in samples:
             fit_seed = int(rng.integers(2**31))
-            trials: dict[str, Trial] = {}
-            for label, entrant in entrants.items():
-                outcomes = run_trials(entrant, problem, train, held_out, level, fit_seed)
-                trials |= {label + s: t for s, t in zip(entrant.suffixes, outcomes, strict=True)}
-            folds.append(Fold(len(train), len(held_out), held_out.rows.group, trials))
+            evaluations: dict[str, Evaluation] = {}
+            for label, method in methods.items():
+                outcomes = evaluate(method, problem, train, held_out, level, fit_seed)
+                evaluations |= {
+                    label + s: t for s, t in zip(method.suffixes, outcomes, strict=True)
+                }
+            folds.append(Fold(len(train), len(held_out), held_out.rows.group, evaluations))
     except KeyboardInterrupt:
         stop = Interrupted(Comparison(problem, folds, level) if folds else None)
         stop.args = (f"stopped after {len(folds)} folds, which are in this exception's .results",)

@@ -1,12 +1,11 @@
-"""A forecast beside what was observed, and the scores of any of its rows."""
+"""A prediction beside what was observed, and the scores of any of its rows."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mdplm.comparison.entrant import Forecast
+from mdplm.comparison.method import Prediction
 from mdplm.comparison.problem import Problem, Sample
 from mdplm.layers.scores import error_measures
 
@@ -23,7 +22,7 @@ class Scored:
     table: pd.DataFrame
     losses: dict[str, np.ndarray]
 
-    def scores(self, rows: Any = slice(None)) -> dict[str, float]:
+    def scores(self, rows: np.ndarray | slice = slice(None)) -> dict[str, float]:
         losses = {name: values[rows] for name, values in self.losses.items()}
         errors = (
             error_measures(losses.pop("error"), losses.pop("observed")) if "error" in losses else {}
@@ -53,15 +52,15 @@ def _score_classes(problem: Problem, y: np.ndarray, mean: np.ndarray) -> Scored:
     return Scored(pd.DataFrame(table), losses)
 
 
-def _score_numbers(problem: Problem, y: np.ndarray, forecast: Forecast) -> Scored:
+def _score_numbers(problem: Problem, y: np.ndarray, prediction: Prediction) -> Scored:
     family, undefined = problem.family, np.full(len(y), np.nan)
     observed = family.decode(y)
-    errors = family.difference(observed, forecast.mean)
-    lower, upper = forecast.interval or (undefined, undefined)
+    errors = family.difference(observed, prediction.mean)
+    lower, upper = prediction.interval or (undefined, undefined)
     # An angle's interval lies around its mean, and is not wrapped.
-    near = forecast.mean + errors if family.name == "von_mises" else observed
-    log_score = undefined if forecast.logpdf is None else forecast.logpdf
-    table = {"observed": observed, "predicted": forecast.mean, "lower": lower, "upper": upper}
+    near = prediction.mean + errors if family.name == "von_mises" else observed
+    log_score = undefined if prediction.logpdf is None else prediction.logpdf
+    table = {"observed": observed, "predicted": prediction.mean, "lower": lower, "upper": upper}
     losses = {
         "error": errors,
         "observed": observed,
@@ -71,12 +70,12 @@ def _score_numbers(problem: Problem, y: np.ndarray, forecast: Forecast) -> Score
     return Scored(pd.DataFrame(table | {"log_score": log_score}), losses)
 
 
-def score(problem: Problem, test: Sample, forecast: Forecast) -> Scored:
-    if not np.isfinite(forecast.mean).all():
+def score(problem: Problem, test: Sample, prediction: Prediction) -> Scored:
+    if not np.isfinite(prediction.mean).all():
         raise ValueError("some predictions are not finite")
     if problem.has_classes:
-        scored = _score_classes(problem, test.rows.response.y, forecast.mean)
+        scored = _score_classes(problem, test.rows.response.y, prediction.mean)
     else:
-        scored = _score_numbers(problem, test.rows.response.y, forecast)
+        scored = _score_numbers(problem, test.rows.response.y, prediction)
     scored.table.insert(0, "row", test.table.index.to_flat_index())
     return scored

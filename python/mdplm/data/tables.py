@@ -1,11 +1,14 @@
 """Any kind of table or vector, as pandas."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+# Tables of polars, Arrow and R count as array-like.
+Table: TypeAlias = pd.DataFrame | Mapping[str, object] | ArrayLike
 # Maps a library's name to what turns its objects into pandas. The package's top fills it in.
 CONVERTERS: dict[str, Callable[[Any], Any]] = {}
 
@@ -55,7 +58,7 @@ def shared_index(**arguments: object) -> pd.Index | None:
     return labelled[0][1] if labelled else None
 
 
-def has_names(data: Any) -> bool:
+def has_names(data: object) -> bool:
     data = _from_other_library(data)
     is_named_series = isinstance(data, pd.Series) and data.name is not None
     return is_named_series or isinstance(data, pd.DataFrame | Mapping)

@@ -2,12 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from mdplm.data.tables import as_table
 from mdplm.r import parts, session
 from mdplm.results.base import Results
 
 
-def from_r(value: Any) -> Any:
+def from_r(value: object) -> pd.DataFrame | pd.Series | np.ndarray:
     """An R data frame or vector as pandas.
 
     Parameters
@@ -45,11 +48,9 @@ def to_r(table: Any) -> Any:
     -------
     rpy2.robjects.DataFrame
     """
-    from mdplm.comparison import Comparison
-
     if isinstance(table, Results):
         table = table.components()
-    elif isinstance(table, Comparison):
+    elif isinstance(getattr(type(table), "table", None), property):  # a comparison
         table = table.table
     return session.wrapped(session.call("table_from", parts.table_parts(as_table(table, "table"))))
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from mdplm.data.tables import as_table
+from mdplm.data.tables import Table, as_table
 from mdplm.errors import one_of
 from mdplm.r import parts, session
 
@@ -41,7 +41,7 @@ class RModel:
     """
 
     def __init__(
-        self, name: str, formula: str, data: Any, family: str, options: dict[str, Any]
+        self, name: str, formula: str, data: Table, family: str, options: dict[str, float | str]
     ) -> None:
         one_of("family", family, FAMILIES)
         if not isinstance(formula, str):
@@ -63,7 +63,7 @@ class RModel:
             for key in ("random_effects", "covariances")
         )
 
-    def predict(self, data: Any) -> pd.Series:
+    def predict(self, data: Table) -> pd.Series:
         """The mean response of each row. A new group's random effects are zero."""
         table = as_table(data, "data")
         rows = parts.table_parts(table.reset_index(drop=True))
@@ -75,7 +75,7 @@ class RModel:
         return "\n".join(_attempt("model_summary", self.r_object)[0])
 
 
-def glm(formula: str, data: Any, family: str = "gaussian", **options: Any) -> RModel:
+def glm(formula: str, data: Table, family: str = "gaussian", **options: float | str) -> RModel:
     """Fit R's ``glm``.
 
     Parameters
@@ -93,11 +93,11 @@ def glm(formula: str, data: Any, family: str = "gaussian", **options: Any) -> RM
     return RModel("glm", formula, data, family, options)
 
 
-def lmer(formula: str, data: Any, **options: Any) -> RModel:
+def lmer(formula: str, data: Table, **options: float | str) -> RModel:
     """Fit lme4's ``lmer``, by REML unless ``REML=False``. The arguments are as for ``glm``."""
     return RModel("lmer", formula, data, "gaussian", options)
 
 
-def glmer(formula: str, data: Any, family: str, **options: Any) -> RModel:
+def glmer(formula: str, data: Table, family: str, **options: float | str) -> RModel:
     """Fit lme4's ``glmer``. The arguments are as for ``glm``."""
     return RModel("glmer", formula, data, family, options)

@@ -17,7 +17,7 @@ from mdplm.families import Family, choose_family
 
 
 @dataclass
-class Block:
+class RandomDesign:
     """One random term: its regressors, and each row's group. Unknown groups are -1."""
 
     z: np.ndarray
@@ -29,7 +29,7 @@ class Arrays:
     """What an engine fits. ``rows.x`` is the fixed design, with any intercept."""
 
     rows: Rows
-    blocks: list[Block]
+    blocks: list[RandomDesign]
 
     @property
     def offset(self) -> np.ndarray:
@@ -49,7 +49,7 @@ class Estimates:
     notes: list[str] = field(default_factory=list)
 
 
-class Reader:
+class ArrayReader:
     """Turns tables into arrays, as learned from the training table."""
 
     def __init__(
@@ -76,6 +76,6 @@ class Reader:
             values = {name: column_of(table, name) for name in grouping.columns}
             z, group = design.matrix(table), grouping.read(values, len(table))
             columns = [z] if is_correlated else np.hsplit(z, z.shape[1])
-            blocks += [Block(column, group) for column in columns]
+            blocks += [RandomDesign(column, group) for column in columns]
         rows = self._schema.read(table, {}, response)
         return Arrays(replace(rows, x=self._fixed.matrix(table)), blocks)

@@ -1,7 +1,7 @@
 """The engines that statsmodels provides."""
 
 import warnings
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from mdplm.errors import optional_import
 from mdplm.families import FAMILIES
 
 
-def _statsmodels(_: Arrays | None = None) -> Any:
+def _statsmodels(_: Arrays | None = None) -> ModuleType:
     return optional_import("statsmodels.api", "Classical models need", "statsmodels")
 
 

@@ -1,12 +1,11 @@
-"""A classical model as an entrant."""
+"""A classical model as a method."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
-from mdplm.comparison.classical.arrays import Arrays, Estimates, Reader
+from mdplm.comparison.classical.arrays import ArrayReader, Arrays, Estimates
 from mdplm.comparison.classical.predictive import FittedLinear
-from mdplm.comparison.entrant import Entrant, Fitted
+from mdplm.comparison.method import Fitted, Method
 from mdplm.comparison.problem import Problem, Sample, Specification
 
 
@@ -16,11 +15,11 @@ class LinearModel:
 
     engine: Callable[[Arrays, str], Estimates]
     families: tuple[str, ...]
-    prepare: Callable[[Arrays], Any]
+    prepare: Callable[[Arrays], object]
     is_mixed: bool = False
 
 
-class LinearEntrant(Entrant):
+class LinearMethod(Method):
     def __init__(
         self,
         model: LinearModel,
@@ -37,8 +36,8 @@ class LinearEntrant(Entrant):
         formula = specification.formula
         self._formula = formula if model.is_mixed else replace(formula, bars=[])
 
-    def _reader(self, sample: Sample) -> Reader:
-        return Reader(self._problem, self._formula, self._family, sample.table)
+    def _reader(self, sample: Sample) -> ArrayReader:
+        return ArrayReader(self._problem, self._formula, self._family, sample.table)
 
     def check(self, data: Sample, test: Sample | None) -> None:
         reader = self._reader(data)

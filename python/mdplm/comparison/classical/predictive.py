@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse, special, stats
 from scipy.sparse.linalg import splu
 
-from mdplm.comparison.classical.arrays import Arrays, Estimates, Reader
-from mdplm.comparison.entrant import Fitted, Forecast
+from mdplm.comparison.classical.arrays import ArrayReader, Arrays, Estimates
+from mdplm.comparison.method import Fitted, Prediction
 from mdplm.comparison.problem import Problem, Sample
 from mdplm.errors import interval_tails
 from mdplm.families import Terms
@@ -21,7 +21,7 @@ _GRID = np.linspace(-5, 5, 401)
 @dataclass
 class FittedLinear(Fitted):
     problem: Problem
-    reader: Reader
+    reader: ArrayReader
     train: Arrays
     estimates: Estimates
 
@@ -72,29 +72,29 @@ class FittedLinear(Fitted):
             variance[start : start + _PIECE_ROWS] += np.sum(piece * solve(piece), axis=0)
         return variance
 
-    def forecasts(self, test: Sample, level: float) -> list[Forecast]:
+    def predictions(self, test: Sample, level: float) -> list[Prediction]:
         family, arrays = self.reader.family, self.reader.read(test.table, response=False)
         if family.name == "multinomial":
             shares = np.zeros((len(test), len(self.problem.classes)))
             seen = np.array(family.response.levels, dtype=int)  # a fold may lack a class
             shares[:, seen] = special.softmax(arrays.rows.x @ self.estimates.coefficients, axis=1)
-            return [Forecast(shares)]
+            return [Prediction(shares)]
         make = self._gaussian if family.name == "gaussian" else self._generalized
-        forecast = make(arrays, test.rows.response.y, interval_tails(level))
+        prediction = make(arrays, test.rows.response.y, interval_tails(level))
         if family.is_discrete != self.problem.family.is_discrete:
-            forecast.logpdf = None
-        return [forecast]
+            prediction.logpdf = None
+        return [prediction]
 
-    def _gaussian(self, test: Arrays, y: np.ndarray, tails: list[float]) -> Forecast:
+    def _gaussian(self, test: Arrays, y: np.ndarray, tails: list[float]) -> Prediction:
         """Student's t, which for least squares is exact."""
         mean, (n, width) = self._predictor(test), self.train.rows.x.shape
         if n <= width or not 0 < self.estimates.precision < np.inf:
-            return Forecast(mean)  # a perfect fit says nothing of the noise
+            return Prediction(mean)  # a perfect fit says nothing of the noise
         variance = self._predictor_variance(test) + 1 / self.estimates.precision
         law = stats.t(n - width, mean, np.sqrt(variance))
-        return Forecast(mean, law.logpdf(y), (law.ppf(tails[0]), law.ppf(tails[1])))
+        return Prediction(mean, law.logpdf(y), (law.ppf(tails[0]), law.ppf(tails[1])))
 
-    def _generalized(self, test: Arrays, y: np.ndarray, tails: list[float]) -> Forecast:
+    def _generalized(self, test: Arrays, y: np.ndarray, tails: list[float]) -> Prediction:
         """A GLM at its estimates. A mixed model's linear predictor is integrated over."""
         eta = self._predictor(test)
         grid = _GRID if test.blocks else np.zeros(1)
@@ -117,4 +117,4 @@ class FittedLinear(Fitted):
             if not self.problem.has_classes:
                 pieces[-1] += [mixture.logpdf(y[piece]), *map(mixture.quantile, tails)]
         mean, *rest = np.hstack(pieces)
-        return Forecast(mean, rest[0], (rest[1], rest[2])) if rest else Forecast(mean)
+        return Prediction(mean, rest[0], (rest[1], rest[2])) if rest else Prediction(mean)

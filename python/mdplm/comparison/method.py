@@ -9,7 +9,7 @@ from mdplm.comparison.problem import Sample
 
 
 @dataclass
-class Forecast:
+class Prediction:
     """Predictions for test rows. ``mean`` is as ``predict`` gives it, and None means undefined."""
 
     mean: np.ndarray
@@ -26,11 +26,11 @@ class Fitted(ABC):
     notes: list[str] = field(default_factory=list)
 
     @abstractmethod
-    def forecasts(self, test: Sample, level: float) -> list[Forecast]:
-        """One for each of the entrant's ``suffixes``."""
+    def predictions(self, test: Sample, level: float) -> list[Prediction]:
+        """One for each of the method's ``suffixes``."""
 
 
-class Entrant(ABC):
+class Method(ABC):
     """A model with its settings, ready for any fold."""
 
     #: One fit may give several rows of the comparison. These extend the model's label.

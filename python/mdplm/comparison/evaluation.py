@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mdplm.comparison.entrant import Entrant
+from mdplm.comparison.method import Method
 from mdplm.comparison.problem import Problem, Sample
 from mdplm.comparison.scores import Scored, score
 
@@ -15,8 +15,8 @@ _SIGNS_OF_NO_CONVERGENCE = ("ConvergenceWarning", "PerfectSeparationWarning")
 
 
 @dataclass
-class Trial:
-    """``status`` is "ok", "not converged" or "failed". A failed trial has no scores."""
+class Evaluation:
+    """``status`` is "ok", "not converged" or "failed". A failed evaluation has no scores."""
 
     status: str
     message: str
@@ -25,21 +25,23 @@ class Trial:
     fit_time: float = np.nan
 
 
-def run_trials(
-    entrant: Entrant, problem: Problem, train: Sample, test: Sample, level: float, seed: int
-) -> list[Trial]:
-    """One for each of the entrant's suffixes."""
+def evaluate(
+    method: Method, problem: Problem, train: Sample, test: Sample, level: float, seed: int
+) -> list[Evaluation]:
+    """One for each of the method's suffixes."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", UserWarning)
         try:
             start = time.perf_counter()
-            fitted = entrant.fit(train, seed)
+            fitted = method.fit(train, seed)
             seconds = time.perf_counter() - start
-            scored = [score(problem, test, forecast) for forecast in fitted.forecasts(test, level)]
+            scored = [
+                score(problem, test, prediction) for prediction in fitted.predictions(test, level)
+            ]
         except Exception as error:  # other libraries fail in their own ways
-            return [Trial("failed", str(error) or type(error).__name__)] * len(entrant.suffixes)
+            return [Evaluation("failed", str(error) or type(error).__name__)] * len(method.suffixes)
     is_doubted = any(warning.category.__name__ in _SIGNS_OF_NO_CONVERGENCE for warning in caught)
     status = "ok" if fitted.converged and not is_doubted else "not converged"
     notes = dict.fromkeys([*fitted.notes, *(str(warning.message) for warning in caught)])
-    return [Trial(status, "; ".join(notes), item, fitted.aic, seconds) for item in scored]
+    return [Evaluation(status, "; ".join(notes), item, fitted.aic, seconds) for item in scored]
