@@ -49,7 +49,8 @@ class WorkMeter {
 
 class Tile {
  public:
-  explicit Tile(const Table& source) : table(source), columns_(source.n_columns) {}
+  Tile(const Table& source, WorkMeter& meter)
+      : table(source), work(meter), columns_(source.n_columns) {}
 
   // Spare places repeat the last row, so that every place holds valid values.
   void load(const int* rows, Index count) {
@@ -77,7 +78,7 @@ class Tile {
   Lane& operator[](Index column) { return columns_[column]; }
 
   const Table& table;
-  WorkMeter work;
+  WorkMeter& work;
   // Whether blocks may score in single precision where they can bound its error
   bool allows_single = false;
 

@@ -60,12 +60,43 @@ class Kernel : public Block {
   virtual void centre(const double* row, double* theta) const = 0;
 };
 
+// The rows and parameters of one population
+struct Part {
+  const int* rows;
+  Index count;
+  double* theta;
+};
+using Parts = std::vector<Part>;
+
+// What the sampler needs of a response with random effects. A group's own effects have two forms:
+// as they are, and whitened by their approximate posterior in the group's population. Moves between
+// populations hold the whitened form fixed, which in effect integrates them out.
+class GroupEffects {
+ public:
+  virtual ~GroupEffects() = default;
+  virtual void prepare(const Table& table) = 0;
+  // Each group's log likelihood given its whitened effects, in the order of the members
+  virtual void score_groups(Members& members, const double* theta, double* scores) = 0;
+  virtual void whiten(Members& members, const Parts& parts) = 0;
+  virtual void colour(Members& members, const Parts& parts) = 0;
+  virtual void append(std::vector<float>& effects, std::vector<double>& covariances) const = 0;
+};
+
 class Response : public Block {
  public:
   virtual int n_predictors() const { return 1; }
   virtual int n_means() const { return 1; }
-  // For prediction: the linear predictors, held within bounds so that every moment exists
-  virtual void predict(const double* theta, const Tile& tile, Lane* predictors) const = 0;
+  virtual GroupEffects* effects() { return nullptr; }
+
+  // Updates every population, and then moves them all with their common mean. Where the prior
+  // holds populations close together, none could move far alone.
+  virtual void update_together(Members& members, const Parts& parts, Rng& rng) = 0;
+
+  // For prediction: the linear predictors, held within `margin` of their bounds
+  virtual void predict(const double* theta, const Tile& tile, double margin,
+                       Lane* predictors) const = 0;
+  virtual Lane log_likelihood(const double* theta, const Tile& tile,
+                              const Lane* predictors) const = 0;
   // Replaces the predictors by the means.
   virtual void to_means(const double* theta, Lane* values) const = 0;
 };

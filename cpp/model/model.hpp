@@ -7,6 +7,9 @@ namespace mdplm {
 
 class Model {
  public:
+  // The factorizations of one cluster cost about as much as this many passes over a tile.
+  static constexpr Index kClusterWork = 10;
+
   Model(std::vector<Settings> descriptions, const Table& table) {
     require(table.n_columns > 0 && table.n_columns % kColumnMultiple == 0,
             "the width of the table");
@@ -33,7 +36,7 @@ class Model {
 
   Index size() const { return size_; }
   Index moment_columns() const { return moment_columns_; }
-  const Response* response() const { return response_; }
+  Response* response() const { return response_; }
   Index response_place() const { return response_place_; }
 
   std::vector<Index> places() const {
@@ -103,9 +106,6 @@ class Model {
   }
 
  private:
-  // The factorizations of one cluster cost about as much as this many passes over a tile.
-  static constexpr Index kClusterWork = 10;
-
   template <class Pointer>
   struct Placed {
     Pointer block;

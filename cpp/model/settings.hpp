@@ -31,6 +31,7 @@ struct Settings {
     return ConstVectorView(found->second.data(), size);
   }
 
+  bool has(const std::string& name) const { return values.count(name) > 0; }
   double number(const std::string& name) const { return numbers(name, 1)[0]; }
 
   std::vector<int> indices(const std::string& name, Index limit, Index expected_size = -1) const {

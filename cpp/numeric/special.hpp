@@ -29,6 +29,10 @@ inline double log_gamma(double x) {
   return product == 1 ? value : value - std::log(product);
 }
 
+inline double log_beta(double a, double b) {
+  return log_gamma(a) + log_gamma(b) - log_gamma(a + b);
+}
+
 inline double digamma(double x) {
   double shift = 0;
   for (; x < kStirlingStart; x += 1) shift += 1 / x;

@@ -1,12 +1,13 @@
 // A vector parameter of each cluster, such as its location or coefficients:
 //   b_k ~ N(m, V^-1),
 //   V ~ Wishart(nu + p - 1, (2 nu diag c)^-1), or if diagonal V_jj ~ Gamma(nu / 2, rate nu c_j),
-//   m_j ~ N(0, 1 / q_j),  q_j ~ Gamma(nu / 2, rate nu e_j),  c_j, e_j ~ Gamma(1 / 2, rate
-//   scale^-2).
+//   m_j ~ N(0, 1 / q_j),  q_j ~ Gamma(nu / 2, rate nu e_j),
+//   c_j, e_j ~ Gamma(1 / 2, rate scale^-2).
 // Each standard deviation is then half-t with nu degrees (Huang and Wand 2013), so the data decide
 // which elements differ between clusters and which are near zero. Elements in one tier share c, q
 // and e. The first `held_tiers` keep c at scale^2 / 2: if clusters could become identical in every
-// parameter, the data would no longer limit their number.
+// parameter, the data would no longer limit their number. With `held_mean`, each m_j is instead
+// Student's t of fixed scale, which has no spike at zero to bias a weak effect.
 #pragma once
 
 #include "model/block.hpp"
@@ -20,6 +21,7 @@ class NormalHierarchy {
       : tiers_(settings.indices(name + "tiers", size, size)),
         held_tiers_(settings.indices(name + "held_tiers", size + 1, 1)[0]),
         is_full_(settings.number(name + "full") != 0),
+        is_mean_held_(settings.has(name + "held_mean") && settings.number(name + "held_mean") != 0),
         fixed_mean_(settings.number(name + "mean")),
         fixed_spread_(settings.number(name + "spread")),
         mean_scale_(settings.number(name + "mean_scale")),
@@ -38,7 +40,7 @@ class NormalHierarchy {
     spread_rates_.setConstant(tier_sizes_.size(), spread * spread / 2);
     spread_rates_.head(std::min<Index>(held_tiers_, tier_sizes_.size()))
         .setConstant(spread_scale_ * spread_scale_ / 2);
-    mean_precisions_.setConstant(tier_sizes_.size(), 1 / (mean_scale_ * mean_scale_));
+    mean_precisions_.setConstant(size, 1 / (mean_scale_ * mean_scale_));
     refresh();
   }
 
@@ -67,6 +69,17 @@ class NormalHierarchy {
       normal.precision.lower.diagonal() += diagonal_;
     }
     normal.shift += shift_;
+  }
+
+  // m is normal about zero with these precisions, given the rest.
+  bool has_sampled_mean() const { return is_sampled(fixed_mean_); }
+  const Vector& mean_precisions() const { return mean_precisions_; }
+
+  // Adds `step` to m and to the vector of every population, which leaves their differences alone.
+  void translate(const Vector& step, const Parts& parts, Index place) {
+    mean_ += step;
+    for (const Part& part : parts) VectorView(part.theta + place, size()) += step;
+    refresh();
   }
 
   void update(const Thetas& thetas, Index place, Rng& rng) {
@@ -101,24 +114,36 @@ class NormalHierarchy {
     for (const double* theta : thetas) scratch_ += ConstVectorView(theta + place, size());
     if (is_full_) {
       conditional_.precision.lower = clusters * precision_;
-      for (Index j = 0; j < size(); ++j)
-        conditional_.precision.lower(j, j) += mean_precisions_[tiers_[j]];
+      for (Index j = 0; j < size(); ++j) conditional_.precision.lower(j, j) += mean_precisions_[j];
       conditional_.shift.noalias() = precision_.lazyProduct(scratch_);
       conditional_.factorize();
       conditional_.draw(rng, mean_.data());
     } else {
       for (Index j = 0; j < size(); ++j) {
-        const double precision = clusters * diagonal_[j] + mean_precisions_[tiers_[j]];
+        const double precision = clusters * diagonal_[j] + mean_precisions_[j];
         mean_[j] = diagonal_[j] * scratch_[j] / precision + rng.normal() / std::sqrt(precision);
       }
     }
-    sum_by_tier([&](Index j) { return mean_[j] * mean_[j]; });
-    for (Index t = 0; t < tier_sizes_.size(); ++t) {
-      const double rate = draw_gamma(rng, (1 + nu_) / 2) /
-                          (1 / (mean_scale_ * mean_scale_) + nu_ * mean_precisions_[t]);
-      mean_precisions_[t] =
-          draw_gamma(rng, (nu_ + tier_sizes_[t]) / 2) / (nu_ * rate + tier_sums_[t] / 2);
+    update_mean_precisions(rng);
+  }
+
+  void update_mean_precisions(Rng& rng) {
+    const double variance = mean_scale_ * mean_scale_;
+    if (is_mean_held_) {
+      for (Index j = 0; j < size(); ++j) {
+        mean_precisions_[j] =
+            2 * draw_gamma(rng, (nu_ + 1) / 2) / (nu_ * variance + mean_[j] * mean_[j]);
+      }
+      return;
     }
+    sum_by_tier([&](Index j) { return mean_[j] * mean_[j]; });
+    scratch_.resize(tier_sizes_.size());
+    for (Index j = 0; j < size(); ++j) scratch_[tiers_[j]] = mean_precisions_[j];
+    for (Index t = 0; t < tier_sizes_.size(); ++t) {
+      const double rate = draw_gamma(rng, (1 + nu_) / 2) / (1 / variance + nu_ * scratch_[t]);
+      scratch_[t] = draw_gamma(rng, (nu_ + tier_sizes_[t]) / 2) / (nu_ * rate + tier_sums_[t] / 2);
+    }
+    for (Index j = 0; j < size(); ++j) mean_precisions_[j] = scratch_[tiers_[j]];
   }
 
   void update_precision(const Thetas& thetas, Index place, Rng& rng) {
@@ -159,7 +184,7 @@ class NormalHierarchy {
 
   std::vector<int> tiers_;
   int held_tiers_;
-  bool is_full_;
+  bool is_full_, is_mean_held_;
   double fixed_mean_, fixed_spread_, mean_scale_, spread_scale_, nu_, log_normalizer_ = 0;
   Vector mean_, tier_sizes_, diagonal_, shift_, spread_rates_, mean_precisions_;
   Matrix precision_;

@@ -7,18 +7,18 @@ namespace mdplm {
 
 class Binomial final : public Family {
  public:
-  Lane log_likelihood(const Lane* eta, Outcome outcome, double) const override {
+  Lane log_likelihood(const Lane* eta, Outcome outcome, Shapes) const override {
     return outcome.y * *eta - outcome.extra * softplus_lane(*eta);
   }
 
-  void differentiate(const Lane* eta, int, Outcome outcome, double, Lane& slope,
+  void differentiate(const Lane* eta, int, Outcome outcome, Shapes, Lane& slope,
                      Lane& curvature) const override {
     const Lane probability = logistic_lane(*eta);
     slope = outcome.y - outcome.extra * probability;
     curvature = outcome.extra * probability * (1 - probability);
   }
 
-  void to_means(Lane* values, double) const override { *values = logistic_lane(*values); }
+  void to_means(Lane* values, Shapes) const override { *values = logistic_lane(*values); }
 };
 
 }  // namespace mdplm

@@ -27,8 +27,8 @@ struct Design {
     return result;
   }
 
-  Lane combine_bounded(const double* coefficients, const Tile& tile) const {
-    return combine(coefficients, tile).max(bounds[0]).min(bounds[1]);
+  Lane combine_bounded(const double* coefficients, const Tile& tile, double margin) const {
+    return combine(coefficients, tile).max(bounds[0] - margin).min(bounds[1] + margin);
   }
 
   Index first, size;

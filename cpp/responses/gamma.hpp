@@ -7,20 +7,21 @@ namespace mdplm {
 
 class Gamma final : public Family {
  public:
-  bool has_precision() const override { return true; }
+  int n_shapes() const override { return 1; }
 
-  Lane log_likelihood(const Lane* eta, Outcome outcome, double phi) const override {
+  Lane log_likelihood(const Lane* eta, Outcome outcome, Shapes phi) const override {
     const Lane log_ratio = outcome.extra - *eta;
-    return phi * (log_ratio - exp_lane(log_ratio)) + (phi * std::log(phi) - log_gamma(phi));
+    return phi[0] * (log_ratio - exp_lane(log_ratio)) +
+           (phi[0] * std::log(phi[0]) - log_gamma(phi[0]));
   }
 
-  void differentiate(const Lane* eta, int, Outcome outcome, double phi, Lane& slope,
+  void differentiate(const Lane* eta, int, Outcome outcome, Shapes phi, Lane& slope,
                      Lane& curvature) const override {
-    curvature = phi * exp_lane(outcome.extra - *eta);
-    slope = curvature - phi;
+    curvature = phi[0] * exp_lane(outcome.extra - *eta);
+    slope = curvature - phi[0];
   }
 
-  void to_means(Lane* values, double) const override { *values = exp_lane(*values); }
+  void to_means(Lane* values, Shapes) const override { *values = exp_lane(*values); }
 };
 
 }  // namespace mdplm

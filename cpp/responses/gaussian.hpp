@@ -21,6 +21,7 @@ class GaussianResponse final : public Response {
         coefficients_(settings, "coefficient_", p_),
         noise_(settings, "noise_"),
         conditional_(p_),
+        translation_(p_),
         scratch_(p_ + 2) {}
 
   Index size() const override { return p_ + 2; }
@@ -47,6 +48,25 @@ class GaussianResponse final : public Response {
     members_ = &members;
     set_gamma(members.size(), theta);
     draw_proposal(rng, theta);
+  }
+
+  void update_together(Members& members, const Parts& parts, Rng& rng) override {
+    translation_.precision.lower = coefficients_.mean_precisions().asDiagonal();
+    translation_.shift = -coefficients_.mean_precisions().cwiseProduct(coefficients_.mean());
+    for (const Part& part : parts) {
+      members.assign(part.rows, part.count);
+      update(members, rng, part.theta);
+      const auto products = members.moments().block(design_.first, design_.first, p_, p_);
+      const double tau = part.theta[p_];
+      translation_.precision.lower += tau * products;
+      translation_.shift += tau * (members.moments().col(outcome_).segment(design_.first, p_) -
+                                   products.lazyProduct(ConstVectorView(part.theta, p_)));
+    }
+    if (!coefficients_.has_sampled_mean()) return;
+    translation_.factorize();
+    step_.resize(p_);
+    translation_.draw(rng, step_.data());
+    coefficients_.translate(step_, parts, 0);
   }
 
   // tau from the residuals of a ridge fit, then beta given tau
@@ -91,10 +111,14 @@ class GaussianResponse final : public Response {
     noise_.append(values);
   }
 
-  void predict(const double* theta, const Tile& tile, Lane* predictors) const override {
-    predictors[0] = design_.combine_bounded(theta, tile);
+  void predict(const double* theta, const Tile& tile, double margin,
+               Lane* predictors) const override {
+    predictors[0] = design_.combine_bounded(theta, tile, margin);
   }
-
+  Lane log_likelihood(const double* theta, const Tile& tile,
+                      const Lane* predictors) const override {
+    return theta[p_ + 1] - theta[p_] / 2 * (tile[outcome_] - predictors[0]).square();
+  }
   void to_means(const double*, Lane*) const override {}
 
  private:
@@ -133,8 +157,8 @@ class GaussianResponse final : public Response {
   double floor_;
   NormalHierarchy coefficients_;
   GammaHierarchy noise_;
-  CanonicalNormal conditional_;
-  Vector scratch_;
+  CanonicalNormal conditional_, translation_;
+  Vector scratch_, step_;
   Members* members_ = nullptr;
   double shape_ = 1, rate_ = 1;
 };

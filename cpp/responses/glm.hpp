@@ -1,9 +1,9 @@
 // A generalized linear model in each cluster (Hannah, Blei and Powell 2011), for any family:
-//   eta_c = offset_c + x' beta_kc,  phi_k = 1 / (exp(-lambda_k) + E),
+//   eta_c = offset_c + x' beta_kc,  phi_ks = 1 / (exp(-lambda_ks) + E),
 // with each beta_kc, and lambda_k, as in normal_hierarchy.hpp, and a floor E on the dispersion.
 // Coefficients move by Metropolis-Hastings from a Newton step (Gamerman 1997) of random length, so
-// there is nothing to tune; lambda moves by slice sampling.
-// theta: beta (p for each predictor), then phi and lambda where the family has them.
+// there is nothing to tune; each lambda moves by slice sampling.
+// theta: beta (p for each predictor), then phi and lambda (one of each for each shape).
 #pragma once
 
 #include <memory>
@@ -13,11 +13,11 @@
 #include "priors/normal_hierarchy.hpp"
 #include "random/slice.hpp"
 #include "responses/design.hpp"
-#include "responses/family.hpp"
+#include "responses/kept_rows.hpp"
 
 namespace mdplm {
 
-class GlmResponse final : public Response {
+class GlmResponse : public Response {
  public:
   GlmResponse(const Settings& settings, std::unique_ptr<Family> family)
       : family_(std::move(family)),
@@ -25,139 +25,244 @@ class GlmResponse final : public Response {
         p_(design_.size),
         offsets_(settings.columns("offsets")),
         q_(static_cast<int>(offsets_.size())),
+        shapes_(family_->n_shapes()),
+        coefficients_(q_, NormalHierarchy(settings, "coefficient_", p_)),
+        eta_(q_),
+        products_(padded(design_.first + p_), padded(design_.first + p_)),
+        gradient_(p_),
         outcome_(settings.column("outcome")),
         extra_(settings.column("extra")),
         floor_(settings.number("floor")),
-        coefficients_(q_, NormalHierarchy(settings, "coefficient_", p_)),
         proposals_(q_, CanonicalNormal(p_)),
+        lambda_proposals_(shapes_),
         forward_(p_),
-        backward_(p_),
-        eta_(q_),
-        products_(padded(design_.first + p_), padded(design_.first + p_)) {
-    if (family_->has_precision()) dispersion_.emplace(settings, "dispersion_", 1);
+        backward_(p_) {
+    if (shapes_) dispersion_.emplace(settings, "dispersion_", shapes_);
   }
 
-  Index size() const override { return q_ * p_ + (dispersion_ ? 2 : 0); }
+  Index size() const override { return lambda_place() + shapes_; }
   int n_predictors() const override { return q_; }
   int n_means() const override { return family_->n_means(); }
 
   void draw_prior(Rng& rng, double* theta) override {
     for (int c = 0; c < q_; ++c) coefficients_[c].draw(rng, theta + c * p_);
-    if (!dispersion_) return;
-    set_lambda(dispersion_->mean()[0] + rng.normal() / std::sqrt(dispersion_->precision(0)), theta);
+    if (shapes_) dispersion_->draw(rng, theta + lambda_place());
+    for (int s = 0; s < shapes_; ++s) set_lambda(s, theta[lambda_place() + s], theta);
   }
 
   void score(const double* theta, const Tile& tile, Lane& total) override {
     set_eta(theta, tile);
-    total += family_->log_likelihood(eta_.data(), outcome(tile), phi(theta));
+    total += log_likelihood(theta, tile, eta_.data());
   }
 
   void update(Members& members, Rng& rng, double* theta) override {
-    for (int c = 0; c < q_; ++c) update_coefficients(members, c, rng, theta);
-    if (!dispersion_) return;
-    keep_predictors(members, theta);
-    const double width = 10 / std::sqrt(members.size() / 2 + dispersion_->precision(0));
-    const auto target = [&](double lambda) { return lambda_posterior(members, lambda); };
-    set_lambda(slice_update(rng, target, theta[q_ * p_ + 1], width), theta);
+    single_.assign(1, {members.begin(), members.end() - members.begin(), theta});
+    for (int c = 0; c < q_; ++c) move_coefficients(members, single_, c, false, rng);
+    update_shapes(members, rng, theta);
+  }
+
+  void update_together(Members& members, const Parts& parts, Rng& rng) override {
+    const bool translates = coefficients_[0].has_sampled_mean();
+    for (int c = 0; c < q_; ++c) {
+      // For a lone population, the translation is the better of two moves that do the same.
+      for (size_t k = 0; k < parts.size() && !(translates && parts.size() == 1); ++k) {
+        single_.assign(1, parts[k]);
+        move_coefficients(members, single_, c, false, rng);
+      }
+      if (translates) move_coefficients(members, parts, c, true, rng);
+    }
+    update_effects(members, parts, rng);
+    for (const Part& part : parts) {
+      members.assign(part.rows, part.count);
+      update_shapes(members, rng, part.theta);
+    }
   }
 
   // Independent normal approximations at the posterior mode
   void fit_proposal(Members& members) override {
     mode_.resize(size());
     for (int c = 0; c < q_; ++c) mode_.segment(c * p_, p_) = coefficients_[c].mean();
-    if (dispersion_) set_lambda(dispersion_->mean()[0], mode_.data());
+    for (int s = 0; s < shapes_; ++s) set_lambda(s, dispersion_->mean()[s], mode_.data());
     for (int round = q_ > 1 ? 2 : 1; round > 0; --round) {
       for (int c = 0; c < q_; ++c) climb(members, c);
     }
-    if (!dispersion_) return;
-    keep_predictors(members, mode_.data());
-    lambda_proposal_ = approximate_normal([&](double x) { return lambda_posterior(members, x); },
-                                          dispersion_->mean()[0]);
-    set_lambda(lambda_proposal_.mean, mode_.data());
+    if (!shapes_) return;
+    keep(members, mode_.data());
+    for (int s = 0; s < shapes_; ++s) {
+      const auto posterior = [&](double lambda) {
+        set_lambda(s, lambda, mode_.data());
+        return lambda_prior(s, lambda) + kept_marginal(members.tile.work);
+      };
+      lambda_proposals_[s] = approximate_normal(posterior, dispersion_->mean()[s]);
+      set_lambda(s, lambda_proposals_[s].mean, mode_.data());
+    }
     climb(members, 0);
   }
 
   void draw_proposal(Noise noise, double* theta) override {
     for (int c = 0; c < q_; ++c) proposals_[c].draw(noise, theta + c * p_);
-    if (dispersion_)
-      set_lambda(lambda_proposal_.mean + noise.normal() / std::sqrt(lambda_proposal_.precision),
-                 theta);
+    for (int s = 0; s < shapes_; ++s) {
+      const auto [mean, precision] = lambda_proposals_[s];
+      set_lambda(s, mean + noise.normal() / std::sqrt(precision), theta);
+    }
   }
 
   double log_importance(Members& members, const double* theta) override {
-    double total = 0;
-    members.for_each_tile([&](Index) {
-      Lane scores = Lane::Zero();
-      score(theta, members.tile, scores);
-      total += scores.head(members.tile.size()).sum();
-    });
+    keep(members, theta);
+    double total = kept_marginal(members.tile.work);
     for (int c = 0; c < q_; ++c) {
       total +=
           coefficients_[c].log_density(theta + c * p_) - proposals_[c].log_density(theta + c * p_);
     }
-    if (!dispersion_) return total;
-    const double lambda = theta[q_ * p_ + 1];
-    return total + lambda_prior(lambda) -
-           log_normal_density(lambda, lambda_proposal_.mean, lambda_proposal_.precision);
+    for (int s = 0; s < shapes_; ++s) {
+      const double lambda = theta[lambda_place() + s];
+      const auto [mean, precision] = lambda_proposals_[s];
+      total += lambda_prior(s, lambda) - log_normal_density(lambda, mean, precision);
+    }
+    return total;
   }
 
   void update_hyperparameters(const Thetas& thetas, Rng& rng) override {
     for (int c = 0; c < q_; ++c) coefficients_[c].update(thetas, c * p_, rng);
-    if (dispersion_) dispersion_->update(thetas, q_ * p_ + 1, rng);
+    if (shapes_) dispersion_->update(thetas, lambda_place(), rng);
   }
 
   void append_hyperparameters(std::vector<double>& values) const override {
     for (const NormalHierarchy& prior : coefficients_) prior.append(values);
-    if (dispersion_) dispersion_->append(values);
+    if (shapes_) dispersion_->append(values);
   }
 
-  void predict(const double* theta, const Tile& tile, Lane* predictors) const override {
+  void predict(const double* theta, const Tile& tile, double margin,
+               Lane* predictors) const override {
     for (int c = 0; c < q_; ++c)
-      predictors[c] = design_.combine_bounded(theta + c * p_, tile) + tile[offsets_[c]];
+      predictors[c] = design_.combine_bounded(theta + c * p_, tile, margin) + tile[offsets_[c]];
+  }
+
+  Lane log_likelihood(const double* theta, const Tile& tile,
+                      const Lane* predictors) const override {
+    return family_->log_likelihood(predictors, outcome(tile), phi(theta));
   }
 
   void to_means(const double* theta, Lane* values) const override {
     family_->to_means(values, phi(theta));
   }
 
- private:
+ protected:
   Outcome outcome(const Tile& tile) const { return {tile[outcome_], tile[extra_]}; }
-  double phi(const double* theta) const { return dispersion_ ? theta[q_ * p_] : 1; }
-  double phi_from(double lambda) const { return 1 / (std::exp(std::min(-lambda, 200.0)) + floor_); }
+  Shapes phi(const double* theta) const { return theta + q_ * p_; }
 
-  void set_lambda(double lambda, double* theta) const {
-    theta[q_ * p_] = phi_from(lambda);
-    theta[q_ * p_ + 1] = lambda;
-  }
-
-  void set_eta(const double* theta, const Tile& tile) {
+  // The hooks below are where random effects enter.
+  virtual void set_eta(const double* theta, const Tile& tile) {
     for (int c = 0; c < q_; ++c)
       eta_[c] = design_.combine(theta + c * p_, tile) + tile[offsets_[c]];
   }
 
-  // Returns the log posterior of predictor c's coefficients, and sets its quadratic expansion.
-  double expand(Members& members, int c, const double* theta, CanonicalNormal& expansion) {
-    double total = coefficients_[c].log_density(theta + c * p_);
-    products_.setZero();
-    expansion.shift.setZero();
+  virtual void update_effects(Members&, const Parts&, Rng&) {}
+
+  // Keeps the members for kept_marginal(), which reads the shapes from `theta` as they change.
+  virtual void keep(Members& members, const double* theta) { keep_as_they_are(members, theta); }
+  virtual double kept_marginal(WorkMeter& work) { return kept_likelihood(work); }
+
+  // Returns the members' log likelihood, and adds its derivatives in predictor c's coefficients to
+  // gradient_ and products_.
+  virtual double add_derivatives(Members& members, int c, const double* theta) {
+    double total = 0;
     members.for_each_tile([&](Index first) {
       Tile& tile = members.tile;
       Lane slope, curvature;
       set_eta(theta, tile);
-      total +=
-          family_->log_likelihood(eta_.data(), outcome(tile), phi(theta)).head(tile.size()).sum();
+      total += log_likelihood(theta, tile, eta_.data()).head(tile.size()).sum();
       family_->differentiate(eta_.data(), c, outcome(tile), phi(theta), slope, curvature);
-      Lane working = slope + curvature * (eta_[c] - tile[offsets_[c]]);
-      working.tail(kTileRows - tile.size()).setZero();
-      for (Index j = 0; j < p_; ++j)
-        expansion.shift[j] += (working * tile[design_.first + j]).sum();
+      slope.tail(kTileRows - tile.size()).setZero();
+      for (Index j = 0; j < p_; ++j) gradient_[j] += (slope * tile[design_.first + j]).sum();
       add_products(
           tile.table, members.begin() + first, tile.size(), [&](Index i) { return curvature[i]; },
           products_);
       tile.work.add(4);
     });
-    expansion.precision.lower = products_.block(design_.first, design_.first, p_, p_);
-    coefficients_[c].add_to(expansion);
+    return total;
+  }
+
+  std::unique_ptr<Family> family_;
+  Design design_;
+  Index p_;
+  std::vector<int> offsets_;
+  int q_, shapes_;
+  std::vector<NormalHierarchy> coefficients_;
+  Lanes eta_;
+  KeptRows kept_;
+  Matrix products_;
+  Vector gradient_;
+
+ private:
+  Index lambda_place() const { return q_ * p_ + shapes_; }
+
+  void set_lambda(int s, double lambda, double* theta) const {
+    theta[q_ * p_ + s] = 1 / (std::exp(std::min(-lambda, 200.0)) + (s == 0 ? floor_ : 0));
+    theta[lambda_place() + s] = lambda;
+  }
+
+  double lambda_prior(int s, double lambda) const {
+    return log_normal_density(lambda, dispersion_->mean()[s], dispersion_->precision(s));
+  }
+
+  void keep_as_they_are(Members& members, const double* theta) {
+    kept_.clear();
+    members.for_each_tile([&](Index) {
+      set_eta(theta, members.tile);
+      kept_.add(members.tile, eta_, outcome(members.tile), phi(theta));
+    });
+  }
+
+  double kept_likelihood(WorkMeter& work) {
+    double total = 0;
+    for (const KeptTile& tile : kept_) {
+      total +=
+          family_->log_likelihood(tile.eta.data(), tile.outcome(), tile.phi).head(tile.size).sum();
+      work.add(1);
+    }
+    return total;
+  }
+
+  void update_shapes(Members& members, Rng& rng, double* theta) {
+    if (shapes_) keep_as_they_are(members, theta);
+    for (int s = 0; s < shapes_; ++s) {
+      const auto posterior = [&](double lambda) {
+        set_lambda(s, lambda, theta);
+        return lambda_prior(s, lambda) + kept_likelihood(members.tile.work);
+      };
+      const double width = 10 / std::sqrt(members.size() / 2 + dispersion_->precision(s));
+      set_lambda(s, slice_update(rng, posterior, theta[lambda_place() + s], width), theta);
+    }
+  }
+
+  // What moves is one population's coefficients for predictor c, or else their common mean.
+  ConstVectorView moving(const Parts& parts, int c, bool is_common) const {
+    return {is_common ? coefficients_[c].mean().data() : parts[0].theta + c * p_, p_};
+  }
+
+  // Returns the log posterior of what moves, and sets its quadratic expansion.
+  double expand(Members& members, const Parts& parts, int c, bool is_common,
+                CanonicalNormal& expansion) {
+    const ConstVectorView at = moving(parts, c, is_common);
+    double total = 0;
+    products_.setZero();
+    gradient_.setZero();
+    for (const Part& part : parts) {
+      members.assign(part.rows, part.count);
+      total += add_derivatives(members, c, part.theta);
+    }
+    Matrix& precision = expansion.precision.lower;
+    precision = products_.block(design_.first, design_.first, p_, p_);
+    mirror_lower(precision);
+    expansion.shift.noalias() = gradient_ + precision.lazyProduct(at);
+    if (is_common) {
+      precision.diagonal() += coefficients_[c].mean_precisions();
+      total -= coefficients_[c].mean_precisions().dot(at.cwiseAbs2()) / 2;
+    } else {
+      coefficients_[c].add_to(expansion);
+      total += coefficients_[c].log_density(at.data());
+    }
     expansion.factorize();
     members.tile.work.add(2);
     return total;
@@ -172,86 +277,67 @@ class GlmResponse final : public Response {
     }
   }
 
-  void update_coefficients(Members& members, int c, Rng& rng, double* theta) {
-    const double step = std::min(1.0, 2 * rng.uniform());
-    candidate_ = ConstVectorView(theta, size());
-    double *current = theta + c * p_, *proposed = candidate_.data() + c * p_;
-    double log_ratio = -expand(members, c, theta, forward_);
-    shorten(forward_, current, step);
-    forward_.draw(rng, proposed, step);
-    if (!candidate_.allFinite()) return;
-    log_ratio += expand(members, c, candidate_.data(), backward_);
-    shorten(backward_, proposed, step);
-    log_ratio += backward_.log_density(current, step) - forward_.log_density(proposed, step);
-    if (std::log(rng.uniform()) < log_ratio) std::copy_n(proposed, p_, current);
+  void move_coefficients(Members& members, const Parts& parts, int c, bool is_common, Rng& rng) {
+    const double step = family_->is_quadratic() ? 1 : std::min(1.0, 2 * rng.uniform());
+    const auto move_to = [&](const Vector& place) {
+      if (is_common) {
+        coefficients_[c].translate(place - coefficients_[c].mean(), parts, c * p_);
+      } else {
+        VectorView(parts[0].theta + c * p_, p_) = place;
+      }
+    };
+    candidate_ = origin_ = moving(parts, c, is_common);
+    double log_ratio = -expand(members, parts, c, is_common, forward_);
+    shorten(forward_, origin_.data(), step);
+    forward_.draw(rng, candidate_.data(), step);
+    // A step this long could not be undone exactly. The rule is the same in both directions.
+    const double reach = 1e6 * (1 + std::min(origin_.norm(), candidate_.norm()));
+    if (!((candidate_ - origin_).norm() < reach || family_->is_quadratic())) return;
+    move_to(candidate_);
+    if (family_->is_quadratic()) return;  // the proposal is the posterior
+    log_ratio += expand(members, parts, c, is_common, backward_);
+    shorten(backward_, candidate_.data(), step);
+    log_ratio +=
+        backward_.log_density(origin_.data(), step) - forward_.log_density(candidate_.data(), step);
+    if (!(std::log(rng.uniform()) < log_ratio)) move_to(origin_);
   }
 
   // Newton's method with backtracking, on predictor c of mode_
   void climb(Members& members, int c) {
-    double height = expand(members, c, mode_.data(), proposals_[c]), length = 1;
+    single_.assign(1, {members.begin(), members.end() - members.begin(), mode_.data()});
+    auto at = mode_.segment(c * p_, p_);
+    double height = expand(members, single_, c, false, proposals_[c]), length = 1;
     for (int iteration = 0; iteration < 60; ++iteration) {
-      candidate_ = mode_;
-      auto proposed = candidate_.segment(c * p_, p_);
-      proposals_[c].draw(Noise::none(), proposed.data());
-      const double promised = proposals_[c].log_density(proposed.data()) -
-                              proposals_[c].log_density(mode_.data() + c * p_);
+      candidate_ = origin_ = at;
+      proposals_[c].draw(Noise::none(), candidate_.data());
+      if (family_->is_quadratic()) {
+        at = candidate_;
+        return;
+      }
+      const double promised =
+          proposals_[c].log_density(candidate_.data()) - proposals_[c].log_density(origin_.data());
       if (!(promised > 0.5)) return;
-      proposed = length * proposed + (1 - length) * mode_.segment(c * p_, p_);
-      const double next = expand(members, c, candidate_.data(), forward_);
+      at = length * candidate_ + (1 - length) * origin_;
+      const double next = expand(members, single_, c, false, forward_);
       if (next > height && forward_.shift.allFinite()) {
         height = next;
-        mode_ = candidate_;
         std::swap(proposals_[c], forward_);
         length = std::min(1.0, 2 * length);
       } else {
+        at = origin_;
         length /= 4;
       }
     }
   }
 
-  void keep_predictors(Members& members, const double* theta) {
-    kept_.clear();
-    members.for_each_tile([&](Index) {
-      set_eta(theta, members.tile);
-      kept_.push_back({eta_[0], members.tile[outcome_], members.tile[extra_], members.tile.size()});
-    });
-  }
-
-  double lambda_prior(double lambda) const {
-    return log_normal_density(lambda, dispersion_->mean()[0], dispersion_->precision(0));
-  }
-
-  double lambda_posterior(Members& members, double lambda) const {
-    double total = lambda_prior(lambda);
-    const double precision = phi_from(lambda);
-    for (const KeptTile& tile : kept_) {
-      total +=
-          family_->log_likelihood(&tile.eta, {tile.y, tile.extra}, precision).head(tile.size).sum();
-      members.tile.work.add(1);
-    }
-    return total;
-  }
-
-  struct KeptTile {
-    Lane eta, y, extra;
-    int size;
-  };
-
-  std::unique_ptr<Family> family_;
-  Design design_;
-  Index p_;
-  std::vector<int> offsets_;
-  int q_, outcome_, extra_;
+  int outcome_, extra_;
   double floor_;
-  std::vector<NormalHierarchy> coefficients_;
   std::optional<NormalHierarchy> dispersion_;
   std::vector<CanonicalNormal> proposals_;
-  NormalApproximation lambda_proposal_{0, 1};
+  std::vector<NormalApproximation> lambda_proposals_;
   CanonicalNormal forward_, backward_;
-  Lanes eta_;
-  Matrix products_;
-  Vector mode_, candidate_;
-  std::vector<KeptTile> kept_;
+  Vector mode_, origin_, candidate_;
+  Parts single_;
 };
 
 }  // namespace mdplm

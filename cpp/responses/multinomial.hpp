@@ -12,20 +12,20 @@ class Multinomial final : public Family {
 
   int n_means() const override { return classes_; }
 
-  Lane log_likelihood(const Lane* eta, Outcome outcome, double) const override {
+  Lane log_likelihood(const Lane* eta, Outcome outcome, Shapes) const override {
     Lane result = -softmax(eta);
     for (int c = 0; c < classes_; ++c) result += is_class(outcome, c) * eta[c];
     return result;
   }
 
-  void differentiate(const Lane* eta, int which, Outcome outcome, double, Lane& slope,
+  void differentiate(const Lane* eta, int which, Outcome outcome, Shapes, Lane& slope,
                      Lane& curvature) const override {
     softmax(eta);
     slope = is_class(outcome, which) - probabilities_[which];
     curvature = probabilities_[which] * (1 - probabilities_[which]);
   }
 
-  void to_means(Lane* values, double) const override { normalize(values, classes_); }
+  void to_means(Lane* values, Shapes) const override { normalize(values, classes_); }
 
  private:
   static Lane is_class(Outcome outcome, int c) { return (1 - (outcome.y - c).abs()).max(0.0); }

@@ -7,22 +7,22 @@ namespace mdplm {
 
 class NegativeBinomial final : public Family {
  public:
-  bool has_precision() const override { return true; }
+  int n_shapes() const override { return 1; }
 
-  Lane log_likelihood(const Lane* eta, Outcome outcome, double phi) const override {
-    const Lane log_odds = *eta - std::log(phi), total = outcome.y + phi;
-    return log_gamma_lane(total) - log_gamma(phi) + outcome.y * log_odds -
+  Lane log_likelihood(const Lane* eta, Outcome outcome, Shapes phi) const override {
+    const Lane log_odds = *eta - std::log(phi[0]), total = outcome.y + phi[0];
+    return log_gamma_lane(total) - log_gamma(phi[0]) + outcome.y * log_odds -
            total * softplus_lane(log_odds);
   }
 
-  void differentiate(const Lane* eta, int, Outcome outcome, double phi, Lane& slope,
+  void differentiate(const Lane* eta, int, Outcome outcome, Shapes phi, Lane& slope,
                      Lane& curvature) const override {
-    const Lane share = logistic_lane(*eta - std::log(phi));
-    slope = outcome.y - (outcome.y + phi) * share;
-    curvature = (outcome.y + phi) * share * (1 - share);
+    const Lane share = logistic_lane(*eta - std::log(phi[0]));
+    slope = outcome.y - (outcome.y + phi[0]) * share;
+    curvature = (outcome.y + phi[0]) * share * (1 - share);
   }
 
-  void to_means(Lane* values, double) const override { *values = exp_lane(*values); }
+  void to_means(Lane* values, Shapes) const override { *values = exp_lane(*values); }
 };
 
 }  // namespace mdplm

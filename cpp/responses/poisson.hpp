@@ -7,17 +7,17 @@ namespace mdplm {
 
 class Poisson final : public Family {
  public:
-  Lane log_likelihood(const Lane* eta, Outcome outcome, double) const override {
+  Lane log_likelihood(const Lane* eta, Outcome outcome, Shapes) const override {
     return outcome.y * *eta - exp_lane(*eta);
   }
 
-  void differentiate(const Lane* eta, int, Outcome outcome, double, Lane& slope,
+  void differentiate(const Lane* eta, int, Outcome outcome, Shapes, Lane& slope,
                      Lane& curvature) const override {
     curvature = exp_lane(*eta);
     slope = outcome.y - curvature;
   }
 
-  void to_means(Lane* values, double) const override { *values = exp_lane(*values); }
+  void to_means(Lane* values, Shapes) const override { *values = exp_lane(*values); }
 };
 
 }  // namespace mdplm

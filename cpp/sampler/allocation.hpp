@@ -2,21 +2,27 @@
 // 2013). Likelihoods come a tile at a time; the counts are always current. Most units stay where
 // they are, and deciding that needs only the sum of the weights, which is kept up to date for the
 // whole tile.
+// Where cells share populations, a cell's likelihood is summed over them, and the unit's
+// population is drawn after its cell.
 // Likelihoods relative to each row's highest are held in single precision, which alters no
 // probability by more than 1e-4, and typically by 1e-7.
 #pragma once
 
-#include "sampler/unit_scorer.hpp"
+#include "sampler/populations.hpp"
 
 namespace mdplm {
 
 class Allocator {
  public:
-  explicit Allocator(State& state) : state_(state), scorer_(state) {}
+  Allocator(State& state, Populations* populations)
+      : state_(state), all_populations_(populations), scorer_(state) {}
 
   // Returns the log likelihood, floor included, of the state that it leaves.
   double sweep() {
-    auxiliary_weight_ = state_.concentration / static_cast<double>(state_.auxiliaries.size());
+    const auto auxiliaries = static_cast<double>(state_.auxiliaries.size());
+    auxiliary_weight_ = auxiliaries > 0 ? state_.concentration / auxiliaries : 0;
+    populations_ =
+        all_populations_ && all_populations_->state.n_slots() > 1 ? all_populations_ : nullptr;
     grow();
     for (int k = 0; k < state_.n_slots(); ++k) {
       weights_[k] = state_.is_auxiliary(k) ? auxiliary_weight_ : state_.clusters[k].count;
@@ -29,10 +35,14 @@ class Allocator {
       const int count = std::min(kTileRows, state_.units.count() - first);
       std::iota(units.begin(), units.end(), first);
       scorer_.select(units.data(), count);
+      if (populations_) populations_->select(units.data(), count);
       score_all();
       int* labels = &state_.labels[first];
       for (int i = 0; i < count; ++i) {
-        if (!stays(i, labels[i])) labels[i] = move(i, labels[i]);
+        if (!(populations_ ? populations_->state : state_).is_held(first + i)) {
+          if (!stays(i, labels[i])) labels[i] = move(i, labels[i]);
+          if (populations_) populations_->reassign(i, first + i);
+        }
         log_likelihood += scores_[labels[i]][i];
       }
     }
@@ -59,6 +69,9 @@ class Allocator {
       if (weights_[k] > 0) requests_.push_back(request(k));
     }
     scorer_.score(requests_.data(), static_cast<Index>(requests_.size()));
+    for (int k = 0; populations_ && k < state_.n_slots(); ++k) {
+      if (weights_[k] > 0) populations_->add_score(k, scores_[k]);
+    }
     exponentiate();
   }
 
@@ -103,14 +116,14 @@ class Allocator {
 
   int move(int i, int own) {
     const bool was_alone = --state_.clusters[own].count == 0;
-    if (was_alone) retire(own);
+    if (was_alone && !state_.auxiliaries.empty()) retire(own);
     const double remaining = was_alone ? auxiliary_weight_ : weights_[own] - 1;
     weights_[own] = was_alone ? auxiliary_weight_ : 0;
     const int chosen = choose(i, own);
     weights_[own] = remaining;
     const bool is_new = state_.clusters[chosen].count == 0;
     weights_[chosen] = ++state_.clusters[chosen].count;
-    if (is_new) replace_auxiliary(chosen);
+    if (is_new && !state_.auxiliaries.empty()) replace_auxiliary(chosen);
     if (was_alone || is_new) {
       exponentiate();
     } else {
@@ -149,9 +162,12 @@ class Allocator {
     floor_factors_[slot] = state_.model.log_floor_factor(theta);
     const UnitScorer::Request fresh = request(slot);
     scorer_.score(&fresh, 1);
+    if (all_populations_) all_populations_->draw_shares(slot, false);
+    if (populations_) populations_->add_score(slot, scores_[slot]);
   }
 
   State& state_;
+  Populations *all_populations_, *populations_ = nullptr;  // the second only if there is a choice
   UnitScorer scorer_;
   double auxiliary_weight_ = 0;
   std::vector<double> weights_, floor_factors_, cumulative_;

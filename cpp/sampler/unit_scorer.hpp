@@ -22,8 +22,7 @@ class UnitScorer {
     state_.units.rows(units, count, rows_);
     owners_.clear();
     for (int i = 0; i < count; ++i) {
-      owners_.insert(owners_.end(),
-                     state_.units.first_row(units[i] + 1) - state_.units.first_row(units[i]), i);
+      owners_.insert(owners_.end(), state_.units.size(units[i]), i);
     }
   }
 
@@ -33,6 +32,13 @@ class UnitScorer {
       return;
     }
     for (Index k = 0; k < count; ++k) requests[k].scores->setZero();
+    if (Response* response = state_.model.response(); response && response->effects()) {
+      state_.members.assign(rows_.data(), static_cast<Index>(rows_.size()));
+      for (Index k = 0; k < count; ++k)
+        response->effects()->score_groups(state_.members, requests[k].theta,
+                                          requests[k].scores->data());
+      return;
+    }
     state_.tile.for_each(rows_.data(), static_cast<Index>(rows_.size()), [&](Index first) {
       for (Index k = 0; k < count; ++k) {
         Lane scores;

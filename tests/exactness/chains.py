@@ -14,7 +14,7 @@ def core_table(values, missing):
     return core.Table(values, missing.astype(np.uint8) if missing.any() else None)
 
 
-def new_chain(mixture, table, seed, **options):
+def new_chain(mixture, table, seed, response_settings=(), **options):
     settings = core.ChainOptions()
     settings.seed, settings.concentration = seed, mixture.concentration
     settings.concentration_limit = CONCENTRATION_LIMIT
@@ -22,7 +22,9 @@ def new_chain(mixture, table, seed, **options):
         setattr(settings, name, value)
     is_grouped = mixture.n_rows > mixture.n_units
     starts = np.cumsum([0, *mixture.unit_sizes]).tolist() if is_grouped else []
-    return core.Chain(descriptions(mixture), core_table(table, mixture.missing), starts, settings)
+    blocks = descriptions(mixture)
+    blocks[-1].update(response_settings)
+    return core.Chain(blocks, core_table(table, mixture.missing), starts, settings)
 
 
 def step(chain, sweeps=1):

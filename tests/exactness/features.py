@@ -21,9 +21,13 @@ def features(mixture, states):
         for owner, index in {"first unit": labels[:, 0], "auxiliary": states.spare}.items():
             for name, values in take(cluster, index).items():
                 found[f"{owner}'s {name} in block {number}"] = values
+    return by_column(found)
+
+
+def by_column(found):
     # Rounding keeps the ties of discrete quantities, however they were computed.
     return {
         f"{name} [{j}]": column.round(9)
         for name, values in found.items()
-        for j, column in enumerate(values.reshape(len(labels), -1).T)
+        for j, column in enumerate(values.reshape(len(values), -1).T)
     }

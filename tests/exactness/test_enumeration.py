@@ -22,7 +22,7 @@ from exactness.reference.priors import Regime
 
 MOVES = {
     "gibbs": {"gibbs": True, "split_merge_rate": 0},
-    "split_merge": {"gibbs": False, "split_merge_rate": 1},
+    "split_merge": {"gibbs": False, "split_merge_rate": 2},
     "both": {"gibbs": True, "split_merge_rate": 0.5},
 }
 

@@ -40,9 +40,12 @@ class Stored:
         return core.Predictor(
             descriptions(self.mixture),
             core_table(np.where(missing, 0, self.table[rows]), missing),
-            np.tile(self.parameters, (copies, 1)),
-            np.tile(self.weights, copies),
-            np.r_[0, np.tile(np.diff(self.starts), copies).cumsum()],
+            {
+                "parameters": np.tile(self.parameters, (copies, 1)),
+                "weights": np.tile(self.weights, copies),
+                "starts": np.r_[0, np.tile(np.diff(self.starts), copies).cumsum()],
+                "margins": np.zeros(copies * len(self.weights)),
+            },
             groups,
             self.labels,
         )
@@ -105,8 +108,10 @@ def test_mixture(name, given_response):
     masses, response = stored.masses(), stored.mixture.response
     if given_response and response:
         clusters, table = stored.pairs()
-        masses = masses * np.exp(response.log_likelihood(clusters[-1], table)).reshape(masses.shape)
-    starts, components, weights, eta = stored.predictor().mixture(given_response)
+        held = response.eta(clusters[-1], table, True) - response.eta(clusters[-1], table)
+        logs = response.log_likelihood(clusters[-1] | {"shift": held}, table)
+        masses = masses * np.exp(logs).reshape(masses.shape)
+    starts, components, weights, eta, _ = stored.predictor().mixture(given_response)
     rows = np.repeat(np.arange(len(masses)), np.diff(starts))
     found = np.zeros_like(masses)
     found[rows, components] = weights

@@ -52,9 +52,12 @@ class Layer:
         return core.Predictor(
             self.layout.blocks(missing),
             core.Table(table, missing),
-            draws.parameters,
-            draws.weights,
-            draws.starts.tolist(),
+            {
+                "parameters": draws.parameters,
+                "weights": draws.weights,
+                "starts": draws.starts,
+                "margins": np.zeros(len(draws.weights)),
+            },
             units,
             draws.labels[:0] if units is None else draws.labels,
         )
@@ -89,7 +92,7 @@ class Layer:
 
     def mixture(self, rows: Rows) -> Mixture:
         """Each row's predictive distribution."""
-        starts, components, weights, eta = self.predictor(rows).mixture(False)
+        starts, components, weights, eta, _ = self.predictor(rows).mixture(False)
         counts = np.diff(starts)
         family = self.outcome.family
         offset, unit = (

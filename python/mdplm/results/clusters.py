@@ -98,7 +98,7 @@ class Clusters:
     def membership(self, rows: Rows, use_response: bool) -> np.ndarray:
         from scipy.sparse import csr_array
 
-        starts, components, weights, _ = self.layer.predictor(rows).mixture(use_response)
+        starts, components, weights, *_ = self.layer.predictor(rows).mixture(use_response)
         shape = (len(rows), len(self._component_shares))
         shares = csr_array((weights, components, starts), shape) @ self._component_shares
         return shares / shares.sum(axis=1, keepdims=True)

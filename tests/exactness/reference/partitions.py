@@ -42,31 +42,44 @@ def _unit_likelihoods(mixture, table, rng, n):
     return np.exp(logs - logs.max(axis=1, keepdims=True))
 
 
-def _probabilities(marginals, concentration, n_units):
-    """``marginals`` has a column for each subset of the units, numbered by its bits."""
+def partition_masses(marginals, n_units, concentration=None):
+    """``marginals`` has a column for each subset of the units, numbered by its bits. With a
+    concentration, the masses include the Chinese restaurant process.
+    """
     members = all_partitions(n_units)[:, None] == np.arange(n_units)[:, None]
-    sizes = members.sum(axis=2)
-    prior = np.where(sizes > 0, concentration * special.factorial(sizes - 1), 1).prod(axis=1)
-    masses = prior * marginals[:, members @ 2 ** np.arange(n_units)].prod(axis=2)
-    return masses / masses.sum(axis=1, keepdims=True)
+    sizes, prior = members.sum(axis=2), 1.0
+    if concentration is not None:
+        prior = np.where(sizes > 0, concentration * special.factorial(sizes - 1), 1).prod(axis=1)
+    return prior * marginals[:, members @ 2 ** np.arange(n_units)].prod(axis=2)
 
 
-def enumerate_posterior(mixture, table, rng, batches, batch_size):
-    """Batches by partitions.
+def _subset_means(likelihoods):
+    products = np.ones((1, likelihoods.shape[1]))
+    for unit in likelihoods:
+        products = np.vstack([products, products * unit])
+    return products.mean(axis=1)
+
+
+def jackknifed(posterior, likelihoods, batches):
+    """``posterior`` of the marginal likelihoods of all subsets, for each array of ``likelihoods``.
 
     Marginal likelihoods are averages over the base measure. The batches are jackknife
     pseudo-values, so their spread gives the Monte Carlo error of their mean.
     """
-    likelihoods = _unit_likelihoods(mixture, table, rng, batches * batch_size)
-    marginals = []
-    for batch in np.split(likelihoods, batches, axis=1):
-        products = np.ones((1, batch_size))
-        for unit in batch:
-            products = np.vstack([products, products * unit])
-        marginals.append(products.mean(axis=1))
-    overall = np.mean(marginals, axis=0, keepdims=True)
-    without = (batches * overall - marginals) / (batches - 1)
-    whole, left_out = (
-        _probabilities(part, mixture.concentration, mixture.n_units) for part in (overall, without)
+    marginals = np.array(
+        [[_subset_means(part) for part in np.split(each, batches, axis=1)] for each in likelihoods]
     )
-    return batches * whole - (batches - 1) * left_out
+    overall = marginals.mean(axis=1, keepdims=True)
+    without = (batches * overall - marginals) / (batches - 1)
+    return batches * posterior(*overall) - (batches - 1) * posterior(*without)
+
+
+def enumerate_posterior(mixture, table, rng, batches, batch_size):
+    """Batches by partitions."""
+
+    def posterior(marginals):
+        masses = partition_masses(marginals, mixture.n_units, mixture.concentration)
+        return masses / masses.sum(axis=1, keepdims=True)
+
+    likelihoods = _unit_likelihoods(mixture, table, rng, batches * batch_size)
+    return jackknifed(posterior, [likelihoods], batches)

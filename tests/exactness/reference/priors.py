@@ -60,6 +60,7 @@ class NormalHierarchy:
     tiers: list[int]
     full: bool = False
     held_tiers: int = 0
+    held_mean: bool = False
     mean: float = 0.2
     spread: float = 0.5
     mean_scale: float = 0.6
@@ -70,6 +71,7 @@ class NormalHierarchy:
             name,
             tiers=self.tiers,
             held_tiers=self.held_tiers,
+            held_mean=self.held_mean,
             full=self.full,
             mean=self.regime.setting(self.mean),
             spread=self.regime.setting(self.spread),
@@ -90,6 +92,8 @@ class NormalHierarchy:
             return np.full((n, p), self.mean), diagonal_matrices(np.full((n, p), self.spread**-2))
         e = gamma(rng, 0.5, self.mean_scale**-2, by_tier)
         mean = rng.normal(0, gamma(rng, nu / 2, nu * e)[:, self.tiers] ** -0.5)
+        if self.held_mean:
+            mean = self.mean_scale * rng.standard_t(nu, (n, p))
         c = gamma(rng, 0.5, self.spread_scale**-2, by_tier)
         c[:, : self.held_tiers] = self.spread_scale**2 / 2
         c = c[:, self.tiers]

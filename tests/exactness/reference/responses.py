@@ -43,7 +43,8 @@ class Response(Block):
     def eta(self, cluster, table, is_bounded=False):
         """Rows by linear predictors."""
         linear = np.einsum("...cj,...j->...c", cluster["beta"], table[:, self.first : self.outcome])
-        return (linear.clip(*self.bounds) if is_bounded else linear) + self.offsets(table)
+        linear = linear.clip(*self.bounds) if is_bounded else linear
+        return linear + self.offsets(table) + cluster.get("shift", 0)
 
     def offsets(self, table):
         return 0.0
@@ -133,6 +134,19 @@ class DispersedGlm(Glm):
 
     def read(self, theta):
         return super().read(theta) | {"phi": theta[:, self.p]}
+
+
+class Normal(DispersedGlm):
+    kind = "normal"
+
+    def outcomes(self, rng, eta, phi):
+        return rng.normal(eta, phi**-0.5), 0
+
+    def density(self, y, extra, eta, phi):
+        return stats.norm.logpdf(y, eta, phi**-0.5)
+
+    def means(self, cluster, eta):
+        return eta
 
 
 class Binomial(Glm):
