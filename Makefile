@@ -18,6 +18,7 @@ lint: .venv/core .venv/lint.group
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run --Werror $(CPP)
 
 calibration: .venv/core .venv/test.group

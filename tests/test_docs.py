@@ -1,11 +1,15 @@
 """The Python examples of each page run, in order. Those that need R run with the R tests."""
 
+import doctest
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
 from matplotlib import pyplot as plt
+
+import mdplm
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = {
@@ -34,3 +38,18 @@ def test_links_between_pages_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_docstrings_examples_run(tmp_path, monkeypatch):
+    """They may use ``train``, ``new`` and ``fit``, as the package's own docstring makes them."""
+    monkeypatch.chdir(tmp_path)
+    runner, finder = doctest.DocTestRunner(), doctest.DocTestFinder()
+    [opening] = doctest.DocTestFinder(recurse=False).find(mdplm, globs={})
+    runner.run(opening, clear_globs=False)
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("mdplm.models", "mdplm.results", "mdplm.layers", "mdplm.prior")):
+            for example in finder.find(module, globs=opening.globs):
+                runner.run(example)
+    plt.close("all")
+    assert runner.failures == 0
+    assert runner.tries > 20

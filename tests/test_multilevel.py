@@ -11,13 +11,11 @@ from sklearn.model_selection import KFold, TimeSeriesSplit
 import mdplm
 from mdplm import datasets
 from mdplm.data.rows import spaced
-from mdplm.layers import search
+from mdplm.layers import default, search
 from mdplm.layers.calibration import STRETCHES, least_stretch
-from mdplm.layers.copies import is_carried_up
-from mdplm.layers.extensions import Reached, Step
 from mdplm.layers.folds import published_splits, stratified_splits
 from mdplm.layers.scores import combined_mse, error_measures
-from mdplm.layers.validation import Fold
+from mdplm.layers.stack import Stack, Step
 from samples import curved, fit, quick, rmse
 
 
@@ -104,11 +102,10 @@ def test_the_grid_of_rates_runs_from_nearly_linear_to_saturated():
         "y ~ .", curved(), mdplm.MDPLM, procedure="published", layers=1, noise_rates=[0.05], cv=2
     )
     stack, rows = result._fit.stack, result._fit.training.rows
-    reached, extension = Reached(rows, rows, stack.layers[0].mean(rows)), stack.extensions[0]
-    d = extension.values(stack.layers[0], reached)
+    below, extension = stack.through(0).predict(rows), stack.stages[1].extension
+    d = extension.direction_at(below)
     low, high = (
-        replace(extension, step=Step(rate)).apply(stack.family, reached, d).x[:, -1]
-        for rate in (0.01, 0.1)
+        replace(extension, step=Step(rate)).rows_for(below, d).x[:, -1] for rate in (0.01, 0.1)
     )
     assert np.corrcoef(d[:, 0], low)[0, 1] > 0.95 > np.corrcoef(low, high)[0, 1]
     assert np.abs(high).max() > 0.9
@@ -144,17 +141,17 @@ def test_validation_respects_groups():
 
 @pytest.mark.parametrize("procedure", ["default", "published"])
 def test_no_validation_response_reaches_a_folds_model(procedure, monkeypatch):
-    predictions, score = [], Fold.score
+    predictions = []
 
-    def record(fit):
-        climb = fit()
-        predictions.append(np.hstack([climb.parts[1].mean, climb.parts[1].seen.error_unit]))
-        return score(lambda: climb)
+    def record(fold):
+        part = fold.validation
+        predictions.append(np.hstack([part.population_mean(), part.seen.error_unit]))
+        return fold
 
-    monkeypatch.setattr(Fold, "score", record)
+    monkeypatch.setattr(search, "_scored", record)
     # Validation rows do choose the step and the share, so there is one of each to choose from.
-    monkeypatch.setattr(search, "_FEW_ROWS", 0)
-    monkeypatch.setattr(search, "_SHARES", (0.75,))
+    monkeypatch.setattr(default, "FEW_ROWS", 0)
+    monkeypatch.setattr(default, "_SHARES", (0.75,))
     table, split = curved(), [(np.arange(150), np.arange(150, 200))]
     for y in (table.y, table.y.mask(table.index >= 150, -3 * table.y)):
         quick(
@@ -168,6 +165,27 @@ def test_no_validation_response_reaches_a_folds_model(procedure, monkeypatch):
         )
     assert len(predictions) == 6
     np.testing.assert_array_equal(predictions[:3], predictions[3:])
+
+
+@pytest.mark.parametrize("procedure", ["default", "published"])
+def test_validation_scores_the_distribution_that_users_get(procedure, monkeypatch):
+    folds, note = [], search.Search._note
+
+    def record(self, candidate, is_kept):
+        folds.append(candidate[0])
+        note(self, candidate, is_kept)
+
+    monkeypatch.setattr(search.Search, "_note", record)
+    table, split = curved(), [(np.arange(150), np.arange(150, 200))]
+    options = {"procedure": procedure, "layers": 2, "noise_rates": [0.05], "cv": split}
+    result = fit(mdplm.MDPLM.from_formula("y ~ .", table, **options), chains=4)
+    stack = Stack([fold.training.stage for fold in folds])
+    of_fold = mdplm.RegressionResults(replace(result._fit, stack=stack))
+    distribution, y = of_fold.predict_distribution(table[150:]), table.y[150:]
+    assert result.path.valid_log_loss[2] == pytest.approx(-distribution.logpdf(y).mean())
+    assert result.path.valid_MSE[2] == pytest.approx(rmse(distribution.mean(), y) ** 2)
+    if procedure == "published":
+        assert [stage.stretch for stage in result._fit.stack.stages] == [1, 1, 1]
 
 
 def test_a_layer_that_only_sharpens_the_distribution_is_kept():
@@ -194,22 +212,23 @@ def test_layers_keep_the_sharp_modes_of_the_plain_model():
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
 def test_a_prediction_pools_the_layers_by_their_shares(family, monkeypatch):
-    monkeypatch.setattr(search, "_SHARES", (0.25,))
+    monkeypatch.setattr(default, "_SHARES", (0.25,))
     table = curved().assign(y=lambda table: (3 * table.y.abs()).round())
     result = quick("y ~ .", table, mdplm.MDPLM, family=family, layers=2, cv=2)
     assert list(result.path.share) == [1, 0.25, 0.25]
     stack, rows = result._fit.stack, result._fit.training.rows
     means, densities = [], []
-    for layer, seen, stretch in zip(
-        map(stack.predicting, range(3)), stack.passage(rows).seen, stack.stretches, strict=True
-    ):
+    for k, stage in enumerate(stack.stages):
+        layer, seen = stage.predicting, stack.through(k).predict(rows).seen
         means.append(layer.mean(seen)[:, 0])
-        densities.append(np.exp(layer.mixture(seen).stretched(stretch).logpdf(rows.response.y)))
+        densities.append(
+            np.exp(layer.mixture(seen).stretched(stage.stretch).logpdf(table.y.values))
+        )
     weights, distribution = np.array([9, 3, 4]) / 16, result.predict_distribution()
     np.testing.assert_allclose(result.predict(), weights @ means)
     np.testing.assert_allclose(distribution.mean(), weights @ means)
     np.testing.assert_allclose(np.exp(distribution.logpdf(table.y)), weights @ densities)
-    np.testing.assert_allclose(stack.passage(rows).mixture().moments[0], weights @ means, 1e-4)
+    np.testing.assert_allclose(stack.predict(rows).mixture().moments[0], weights @ means, 1e-4)
 
 
 def test_a_small_noise_scale_makes_no_spike_on_a_repeated_response():
@@ -218,7 +237,7 @@ def test_a_small_noise_scale_makes_no_spike_on_a_repeated_response():
     y = np.where(x[:, 0] < 0, 0, rng.normal(0, 30 * np.abs(x[:, 0]))).round()
     layered = fit(mdplm.MDPLM(y, x, layers=1))
     stack, rows = layered._fit.stack, layered._fit.training.rows
-    seen = stack.last_rows(rows)
+    seen = stack.predict(rows).seen
     assert seen.noise_scale.min() < 0.5
     assert stack.layers[1].mixture(seen).logpdf(y).max() <= 1e-9
 
@@ -273,20 +292,22 @@ def test_discrete_rows_that_agree_by_chance_are_not_copies(chance):
     rng = np.random.default_rng(0)
     x = rng.integers(6, size=(2000, 2))
     model = mdplm.MDPLM(rng.random(2000) < chance * (x[:, 0] / 2), x)
-    assert is_carried_up(model._training.rows).all()
+    assert default.DefaultProcedure.carried_up(model._training.rows).all()
 
 
 def test_copies_are_told_from_rounded_replicates():
     rng = np.random.default_rng(0)
     x = rng.integers(60, size=(200, 1))
     y = rng.normal(x[:, 0] / 20)
-    assert is_carried_up(mdplm.MDPLM(y.round(), x)._training.rows).all()
+    assert default.DefaultProcedure.carried_up(mdplm.MDPLM(y.round(), x)._training.rows).all()
     doubled = mdplm.MDPLM(np.r_[y, y], np.r_[x, x])._training.rows
-    np.testing.assert_array_equal(is_carried_up(doubled), np.arange(400) < 200)
+    np.testing.assert_array_equal(
+        default.DefaultProcedure.carried_up(doubled), np.arange(400) < 200
+    )
 
 
 def test_the_published_procedure_keeps_copies():
     table = curved(40).iloc[np.arange(80) // 2]
     options = {"procedure": "published", "layers": 1, "noise_rates": [0.05], "cv": 2}
     result = quick("y ~ .", table, mdplm.MDPLM, **options)
-    assert len(result.layers[1].partition()) == sum(result._findings.validation_sizes) == 80
+    assert len(result.layers[1].partition()) == sum(result._search.validation_sizes) == 80

@@ -6,13 +6,15 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
 import pytest
+import threadpoolctl
 
 import mdplm
-from mdplm.running import Monitor
+from mdplm.running import Monitor, computing
 from samples import curved, fit
 
 TABLE = curved()
@@ -61,7 +63,7 @@ def test_a_dask_cluster_gives_the_same_result_even_if_a_worker_dies():
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize("warmup", [10, 10**9])
-def test_ctrl_c_stops_every_thread_and_keeps_the_draws(n_jobs, warmup, monkeypatch):
+def test_ctrl_c_stops_every_thread_and_keeps_the_draws(n_jobs, warmup, monkeypatch, request):
     monitors, advance, once = [], Monitor.advance, threading.Lock()
 
     def interrupting(monitor, sweeps=0):
@@ -71,6 +73,9 @@ def test_ctrl_c_stops_every_thread_and_keeps_the_draws(n_jobs, warmup, monkeypat
         advance(monitor, sweeps)
 
     monkeypatch.setattr(Monitor, "advance", interrupting)
+    # A shell's background job inherits an ignored SIGINT.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     model = mdplm.MDPLM.from_formula("y ~ .", TABLE)
     with pytest.raises(KeyboardInterrupt) as caught:
         model.fit(chains=4, warmup=warmup, draws=100_000, thin=50, n_jobs=n_jobs)
@@ -110,3 +115,52 @@ def test_importing_the_package_leaves_the_heavy_libraries_alone():
 def test_the_portable_build_can_be_chosen():
     code = "from mdplm._native import core; print(core.__name__)"
     assert python(code, MDPLM_PORTABLE="1") == "mdplm._core_portable"
+
+
+def test_a_wheel_without_the_avx2_core_uses_the_portable_one():
+    code = "import sys; sys.modules['mdplm._core_avx2'] = None; import mdplm._native as n; "
+    assert python(code + "print(n.INSTRUCTION_SET)") == "portable"
+
+
+@pytest.mark.parametrize(
+    ("n_jobs", "config"), [(1, {}), (None, {"n_jobs": 1}), (None, {"backend": "sequential"})]
+)
+def test_one_job_starts_no_thread(n_jobs, config, monkeypatch):
+    monkeypatch.setattr(threading.Thread, "start", lambda _: pytest.fail("a thread started"))
+    many = curved(3000)
+    with joblib.parallel_config(**config):
+        result = fit(mdplm.MDPLM.from_formula("y ~ .", TABLE, layers=1, cv=2), n_jobs=n_jobs)
+        assert len(result.predict(many)) == len(result.predict_distribution(many).std()) == 3000
+        assert len(result.marginal_effects()) == 2
+
+
+def test_the_blas_limit_is_restored_by_whichever_thread_finishes_last():
+    def limits():
+        return [pool["num_threads"] for pool in computing._pools.select(user_api="blas").info()]
+
+    before, widened = limits(), computing._pools.limit(limits=2, user_api="blas")
+    try:
+        with threadpoolctl.threadpool_limits(None):  # lets other threads set limits
+            pass
+        with ThreadPoolExecutor(1) as other:
+            with computing:
+                other.submit(computing.__enter__).result()
+            assert set(limits()) == {1}
+            other.submit(computing.__exit__).result()
+        assert set(limits()) == {2}
+    finally:
+        with widened:
+            pass
+    assert limits() == before
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_python_can_leave_while_a_daemon_thread_fits(n_jobs):
+    code = f"""
+import threading, time, mdplm
+model = mdplm.DPLM.from_formula("y ~ .", mdplm.datasets.line_and_cubic(200, seed=1))
+threading.Thread(target=model.fit, kwargs=dict(warmup=10**9, n_jobs={n_jobs}), daemon=True).start()
+time.sleep(0.4)
+print("leaving")
+"""
+    assert python(code) == "leaving"

@@ -20,45 +20,52 @@ Array<double> copy_of(const RowMatrix& matrix) {
 
 Array<double> copy_of(const Vector& vector) { return Array<double>(vector.size(), vector.data()); }
 
-Profile profile_of(const py::object& source, RowsView points) {
+MaternLaplace kernel_of(const py::object& source, RowsView points) {
   const auto by_column = [&](const char* name) -> Vector {
     const auto values = source.attr(name).cast<Array<double>>();
-    require(values.size() == points.cols(), "the width of the profile");
+    require(values.size() == points.cols(), "the width of the kernel");
     return ConstVectorView(values.data(), values.size());
   };
-  return {by_column("smooth"), by_column("rough"), by_column("caps"),
-          source.attr("rough_share").cast<double>(), source.attr("noise").cast<double>()};
+  return {by_column("matern"), by_column("laplace"), by_column("caps"),
+          source.attr("laplace_share").cast<double>(), source.attr("nugget").cast<double>()};
 }
 
 template <class Function>
 auto solve(const Function& function, const py::object& source, const Array<double>& points,
            const Array<double>& targets, const Array<double>& weights) {
   const RowsView x = rows_of(points, weights.size()), y = rows_of(targets, weights.size());
-  const Profile profile = profile_of(source, x);
+  const MaternLaplace kernel = kernel_of(source, x);
   return without_gil(
-      [&] { return function(profile, x, y, ConstVectorView(weights.data(), x.rows())); });
+      [&] { return function(kernel, x, y, ConstVectorView(weights.data(), x.rows())); });
 }
 
 }  // namespace
 
 void bind_ridge(py::module_& module) {
-  module.def("fit_ridge", [](const py::object& profile, const Array<double>& points,
+  module.def("fit_ridge", [](const py::object& kernel, const Array<double>& points,
                              const Array<double>& targets, const Array<double>& weights) {
-    const RidgeFit fit = solve(fit_ridge, profile, points, targets, weights);
+    const RidgeFit fit = solve(fit_ridge, kernel, points, targets, weights);
     return py::make_tuple(copy_of(fit.heights), copy_of(fit.left_out.fit),
                           copy_of(fit.left_out.crowding));
   });
-  module.def("ridge_evidence", [](const py::object& profile, const Array<double>& points,
+  module.def("ridge_evidence", [](const py::object& kernel, const Array<double>& points,
                                   const Array<double>& targets, const Array<double>& weights) {
-    const RidgeEvidence evidence = solve(ridge_evidence, profile, points, targets, weights);
+    const RidgeEvidence evidence = solve(ridge_evidence, kernel, points, targets, weights);
     return py::make_tuple(evidence.misfit, copy_of(evidence.gradient));
+  });
+  module.def("kernel_matrix", [](const py::object& source, const Array<double>& points,
+                                 const Array<double>& queries) {
+    const RowsView at = rows_of(queries), x = rows_of(points);
+    require(at.cols() == x.cols(), "the width of the points");
+    const MaternLaplace kernel = kernel_of(source, x);
+    return copy_of(without_gil([&] { return kernel_matrix(kernel, x, at); }));
   });
   module.def("predict_ridge", [](const py::object& source, const Array<double>& points,
                                  const Array<double>& heights, const Array<double>& queries) {
     const RowsView at = rows_of(queries), x = rows_of(points), h = rows_of(heights, x.rows());
     require(at.cols() == x.cols(), "the width of the points");
-    const Profile profile = profile_of(source, x);
-    const RidgeValues values = without_gil([&] { return predict_ridge(profile, x, h, at); });
+    const MaternLaplace kernel = kernel_of(source, x);
+    const RidgeValues values = without_gil([&] { return predict_ridge(kernel, x, h, at); });
     return py::make_tuple(copy_of(values.fit), copy_of(values.crowding));
   });
 }

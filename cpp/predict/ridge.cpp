@@ -12,19 +12,19 @@ namespace {
 struct Pairs {
   Index first, count;
   Lanes gaps;
-  Lane decay;          // the smooth part of k, without its factor 1 + r
-  Lane smooth, rough;  // the two parts of k
+  Lane decay;            // the matern part of k, without its factor 1 + r
+  Lane matern, laplace;  // the two parts of k
 
-  Lane profile() const { return smooth + rough; }
-  Lane crowding(double noise) const {
-    return (noise + (2 - 2 * profile()).max(0.0)).square().square().inverse();
+  Lane covariance() const { return matern + laplace; }
+  Lane crowding(double nugget) const {
+    return (nugget + (2 - 2 * covariance()).max(0.0)).square().square().inverse();
   }
 };
 
 // Calls visit(number of a place, pairs) for each place and each tile of points.
 template <class Visitor>
-void for_each_pair(const Profile& profile, RowsView points, RowsView places, bool is_lower_triangle,
-                   const Visitor& visit) {
+void for_each_pair(const MaternLaplace& kernel, RowsView points, RowsView places,
+                   bool is_lower_triangle, const Visitor& visit) {
   const Index d = points.cols();
   Lanes columns(d);
   Pairs pairs;
@@ -38,15 +38,15 @@ void for_each_pair(const Profile& profile, RowsView points, RowsView places, boo
       Lane r = Lane::Zero(), l = Lane::Zero();
       for (Index j = 0; j < d; ++j) {
         Lane& gap = pairs.gaps[j];
-        gap = (columns[j] - places(place, j)).abs().min(profile.caps[j]);
-        r += (profile.smooth[j] * gap).square();
-        l += profile.rough[j] * gap;
+        gap = (columns[j] - places(place, j)).abs().min(kernel.caps[j]);
+        r += (kernel.matern[j] * gap).square();
+        l += kernel.laplace[j] * gap;
       }
-      // Further out the profile is below rounding error, and products of it would be subnormal.
+      // Further out the kernel is below rounding error, and products of it would be subnormal.
       r = r.sqrt().min(60.0);
-      pairs.decay = (1 - profile.rough_share) * exp_lane(-r);
-      pairs.smooth = (1 + r) * pairs.decay;
-      pairs.rough = profile.rough_share * exp_lane(-l.min(60.0));
+      pairs.decay = (1 - kernel.laplace_share) * exp_lane(-r);
+      pairs.matern = (1 + r) * pairs.decay;
+      pairs.laplace = kernel.laplace_share * exp_lane(-l.min(60.0));
       visit(place, pairs);
     }
   }
@@ -59,19 +59,20 @@ Lane below_diagonal(Lane values, Index point, const Pairs& pairs) {
   return values;
 }
 
-// Factorizes K + diag(noise / weights), and adds up each point's crowding if asked to.
+// Factorizes K + diag(nugget / weights), and adds up each point's crowding if asked to.
 class RidgeSystem {
  public:
-  RidgeSystem(const Profile& profile, RowsView points, ConstVectorView weights, Vector* crowding)
+  RidgeSystem(const MaternLaplace& kernel, RowsView points, ConstVectorView weights,
+              Vector* crowding)
       : lower_(Matrix::Zero(points.rows(), points.rows())) {
-    for_each_pair(profile, points, points, true, [&](Index point, const Pairs& pairs) {
-      lower_.col(point).segment(pairs.first, pairs.count) = pairs.profile().head(pairs.count);
+    for_each_pair(kernel, points, points, true, [&](Index point, const Pairs& pairs) {
+      lower_.col(point).segment(pairs.first, pairs.count) = pairs.covariance().head(pairs.count);
       if (!crowding) return;
-      const Lane terms = below_diagonal(pairs.crowding(profile.noise), point, pairs);
+      const Lane terms = below_diagonal(pairs.crowding(kernel.nugget), point, pairs);
       crowding->segment(pairs.first, pairs.count).array() += terms.head(pairs.count);
       (*crowding)[point] += terms.sum();
     });
-    lower_.diagonal() = profile.noise / weights.array() + 1;
+    lower_.diagonal() = kernel.nugget / weights.array() + 1;
     if (Eigen::LLT<Eigen::Ref<Matrix>>(lower_).info() != Eigen::Success) {
       throw std::domain_error("the overfit model's system is not positive definite");
     }
@@ -117,10 +118,10 @@ class RidgeSystem {
 
 }  // namespace
 
-RidgeFit fit_ridge(const Profile& profile, RowsView points, RowsView targets,
+RidgeFit fit_ridge(const MaternLaplace& kernel, RowsView points, RowsView targets,
                    ConstVectorView weights) {
   RidgeValues left_out{targets, Vector::Zero(points.rows())};
-  const RidgeSystem system(profile, points, weights, &left_out.crowding);
+  const RidgeSystem system(kernel, points, weights, &left_out.crowding);
   const RowMatrix heights = system.solve(targets);
   system.for_each_inverse_block([&](Index first, const Matrix& block) {
     for (Index j = 0; j < block.cols(); ++j)
@@ -129,11 +130,11 @@ RidgeFit fit_ridge(const Profile& profile, RowsView points, RowsView targets,
   return {heights, left_out};
 }
 
-RidgeEvidence ridge_evidence(const Profile& profile, RowsView points, RowsView targets,
+RidgeEvidence ridge_evidence(const MaternLaplace& kernel, RowsView points, RowsView targets,
                              ConstVectorView weights) {
   const Index n = points.rows(), d = points.cols();
   const auto outputs = static_cast<double>(targets.cols());
-  const RidgeSystem system(profile, points, weights, nullptr);
+  const RidgeSystem system(kernel, points, weights, nullptr);
   const Matrix heights = system.solve(targets);
   const double variance = std::max(heights.cwiseProduct(targets).mean(), 1e-200);
   RidgeEvidence evidence{
@@ -150,34 +151,42 @@ RidgeEvidence ridge_evidence(const Profile& profile, RowsView points, RowsView t
         outputs * block;
   });
   Lanes sums(2 * d + 1, Lane::Zero());
-  const double share = profile.rough_share;
-  for_each_pair(profile, points, points, true, [&](Index point, const Pairs& pairs) {
+  const double share = kernel.laplace_share;
+  for_each_pair(kernel, points, points, true, [&](Index point, const Pairs& pairs) {
     const Lane pull = below_diagonal(w.col(point).segment<kTileRows>(pairs.first), point, pairs);
-    const Lane on_smooth = pull * pairs.decay, on_rough = pull * pairs.rough;
+    const Lane on_matern = pull * pairs.decay, on_laplace = pull * pairs.laplace;
     for (Index j = 0; j < d; ++j) {
-      sums[j] += on_smooth * pairs.gaps[j].square();
-      sums[d + j] += on_rough * pairs.gaps[j];
+      sums[j] += on_matern * pairs.gaps[j].square();
+      sums[d + j] += on_laplace * pairs.gaps[j];
     }
-    sums[2 * d] += share * pull * pairs.smooth - (1 - share) * on_rough;
+    sums[2 * d] += share * pull * pairs.matern - (1 - share) * on_laplace;
   });
   for (Index j = 0; j <= 2 * d; ++j) evidence.gradient[j] = sums[j].sum();
-  evidence.gradient.head(d).array() *= profile.smooth.array().square();
-  evidence.gradient.segment(d, d).array() *= profile.rough.array();
-  evidence.gradient[2 * d + 1] = -profile.noise * w.diagonal().cwiseQuotient(weights).sum() / 2;
+  evidence.gradient.head(d).array() *= kernel.matern.array().square();
+  evidence.gradient.segment(d, d).array() *= kernel.laplace.array();
+  evidence.gradient[2 * d + 1] = -kernel.nugget * w.diagonal().cwiseQuotient(weights).sum() / 2;
   return evidence;
 }
 
-RidgeValues predict_ridge(const Profile& profile, RowsView points, RowsView heights,
+RowMatrix kernel_matrix(const MaternLaplace& kernel, RowsView points, RowsView queries) {
+  RowMatrix matrix(queries.rows(), points.rows());
+  for_each_pair(kernel, points, queries, false, [&](Index query, const Pairs& pairs) {
+    matrix.row(query).segment(pairs.first, pairs.count) = pairs.covariance().head(pairs.count);
+  });
+  return matrix;
+}
+
+RidgeValues predict_ridge(const MaternLaplace& kernel, RowsView points, RowsView heights,
                           RowsView queries) {
   RidgeValues values{RowMatrix::Zero(queries.rows(), heights.cols()), Vector::Zero(queries.rows())};
   Matrix padded = Matrix::Zero(heights.rows() + kTileRows, heights.cols());
   padded.topRows(heights.rows()) = heights;
-  for_each_pair(profile, points, queries, false, [&](Index query, const Pairs& pairs) {
+  for_each_pair(kernel, points, queries, false, [&](Index query, const Pairs& pairs) {
     for (Index c = 0; c < heights.cols(); ++c) {
       values.fit(query, c) +=
-          (pairs.profile() * padded.col(c).segment<kTileRows>(pairs.first).array()).sum();
+          (pairs.covariance() * padded.col(c).segment<kTileRows>(pairs.first).array()).sum();
     }
-    values.crowding[query] += pairs.crowding(profile.noise).head(pairs.count).sum();
+    values.crowding[query] += pairs.crowding(kernel.nugget).head(pairs.count).sum();
   });
   return values;
 }

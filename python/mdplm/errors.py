@@ -6,7 +6,11 @@ import numbers
 import os
 import sys
 import warnings
-from typing import Any
+from collections.abc import Collection
+from types import ModuleType
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class ConvergenceWarning(UserWarning):
@@ -20,7 +24,7 @@ class UnknownLevelWarning(UserWarning):
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a fit. ``results`` holds the draws so far, or None during warm-up."""
 
-    def __init__(self, results: Any = None) -> None:
+    def __init__(self, results: object = None) -> None:
         super().__init__(
             "stopped before any draw was kept"
             if results is None
@@ -37,7 +41,7 @@ def warn(message: str, category: type[Warning]) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def whole_number(name: str, value: Any, lowest: int, highest: float = math.inf) -> int:
+def whole_number(name: str, value: object, lowest: int, highest: float = math.inf) -> int:
     """``value`` as an int. Whole floats pass, since R writes integers that way."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
@@ -54,13 +58,13 @@ def interval_tails(level: float) -> list[float]:
     return [(1 - level) / 2, (1 + level) / 2]
 
 
-def one_of(name: str, value: Any, choices: Any) -> Any:
+def one_of(name: str, value: T, choices: Collection[str | None]) -> T:
     if not isinstance(value, str | None) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value
 
 
-def optional_import(module: str, who_needs: str, package: str) -> Any:
+def optional_import(module: str, who_needs: str, package: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:

@@ -3,85 +3,88 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from mdplm.arguments import ColumnLike, Kinds, Seed, TableLike
 from mdplm.data.formula import Formula, read_formula
 from mdplm.data.schema import ROLES, build_schema
 from mdplm.data.tables import as_table, as_vector, shared_index
 from mdplm.errors import ConvergenceWarning, Interrupted, one_of, warn, whole_number
 from mdplm.families import choose_family
-from mdplm.layers.calibration import calibration_splits
-from mdplm.layers.climb import Climb
-from mdplm.layers.folds import FEWEST_UNITS, published_splits, stratified_splits, user_splits
-from mdplm.layers.search import RATES, Findings, Plan, Search
-from mdplm.layers.stack import Stack
-from mdplm.mixture.fitted import LayerFit
+from mdplm.layers.default import DefaultProcedure, PlainProcedure
+from mdplm.layers.fit import Fit
+from mdplm.layers.folds import CrossValidation, user_splits
+from mdplm.layers.procedure import Procedure
+from mdplm.layers.published import PublishedProcedure
+from mdplm.layers.search import Search
 from mdplm.mixture.layout import Recipe
-from mdplm.mixture.sampling import Schedule, child_seed
+from mdplm.mixture.sampling import Schedule
 from mdplm.prior import Prior
-from mdplm.results.base import Fit, Results
+from mdplm.results.base import Results
 from mdplm.results.density import DPMixtureResults
 from mdplm.results.diagnostics import trouble
+from mdplm.results.loading import results_of
 from mdplm.results.multilevel import MDPLMResults
 from mdplm.results.regression import RegressionResults
-from mdplm.running import Monitor, Runner, single_threaded_algebra
+from mdplm.running import Monitor, Runner, computing
 
 R = TypeVar("R", bound=Results)
+# A constructor's arguments by name, as locals() gives them on its first line
+Arguments = dict[str, Any]
 
 
-def _seed_sequence(seed: Any) -> np.random.SeedSequence:
+def _seed_sequence(seed: Seed) -> np.random.SeedSequence:
     if isinstance(seed, np.random.Generator):
         seed = int(seed.integers(2**63))
     return np.random.SeedSequence(None if seed is None else whole_number("seed", seed, 0))
 
 
-class Model(Generic[R]):
-    """What all the models share: reading the data, and sampling the first layer."""
+def _roles(given: Arguments) -> dict[str, ColumnLike | None]:
+    return {role: given.get(role) for role in ROLES}
 
-    def _prepare(
-        self,
-        formula: Formula,
-        table: pd.DataFrame,
-        *,
-        family: str | None = None,
-        cluster_on: Iterable[str] | None = None,
-        kinds: Mapping[str, Any] | None = None,
-        prior: Prior | None = None,
-        transform: str | None = "auto",
-        _random_effects: bool = True,
-        **roles: Any,
-    ) -> None:
-        for name in sorted(set(roles) - set(ROLES)):
-            raise TypeError(f"{type(self).__name__} has no argument {name!r}")
+
+def _role_columns(given: Arguments) -> list[str]:
+    return [source for source in _roles(given).values() if isinstance(source, str)]
+
+
+class Model(Generic[R]):
+    """What all the models share: reading the data, and fitting."""
+
+    _procedure: Procedure = PlainProcedure(layers=0)
+    #: After Ctrl-C, the results from the draws so far
+    partial_results: R | None = None
+
+    def _prepare(self, formula: Formula, table: pd.DataFrame, given: Arguments) -> None:
+        prior, kinds, cluster_on = given["prior"], given["kinds"], given.get("cluster_on")
         if not isinstance(prior, Prior | None):
             raise TypeError(f"prior must be an mdplm.Prior, not {type(prior).__name__}")
         if not isinstance(kinds, Mapping | None):
             raise TypeError("kinds must map column names to kinds, such as {'visits': 'count'}")
         if cluster_on is not None:
             cluster_on = [cluster_on] if isinstance(cluster_on, str) else list(map(str, cluster_on))
-        kinds = {str(name): kind for name, kind in (kinds or {}).items()}
+        is_published = given.get("procedure") == "published"
         self._schema, self._training, self._used = build_schema(
             formula,
             table,
-            partial(choose_family, family),
+            partial(choose_family, given.get("family")),
             cluster_on,
-            kinds,
-            roles,
-            _random_effects,
+            {str(name): kind for name, kind in (kinds or {}).items()},
+            _roles(given),
+            random_effects=not is_published,
         )
+        transforms = one_of("transform", given.get("transform"), ("auto", None)) == "auto"
         self._recipe = Recipe(
             self._schema.covariates.columns,
             self._schema.coding,
-            prior or Prior(),
+            prior or Prior(correlated_coefficients=is_published),
             formula.has_intercept,
-            transforms=one_of("transform", transform, ("auto", None)) == "auto",
-            screens=cluster_on is None,
+            transforms=transforms and not is_published,
+            screens=cluster_on is None and not is_published,
         )
-        #: After Ctrl-C, the results from the draws so far
-        self.partial_results: R | None = None
 
     def fit(
         self,
@@ -90,7 +93,7 @@ class Model(Generic[R]):
         warmup: int | None = None,
         draws: int | None = None,
         thin: int | None = None,
-        seed: int | np.random.Generator | None = None,
+        seed: Seed = None,
         n_jobs: int | None = None,
         progress: bool | None = None,
         start_clusters: int | None = None,
@@ -105,7 +108,8 @@ class Model(Generic[R]):
         seed
             The same seed gives the same draws for any ``n_jobs``.
         n_jobs
-            How many threads or joblib workers to use. The default is all cores.
+            How many threads or joblib workers the fit and its predictions use. The default is that
+            of ``joblib.parallel_config``, or else all cores.
         progress
             Whether to show progress bars. By default, only in a terminal or a notebook.
         start_clusters
@@ -115,8 +119,14 @@ class Model(Generic[R]):
         ------
         mdplm.Interrupted
             On Ctrl-C. Its ``results``, like ``self.partial_results``, hold the draws so far.
+
+        Examples
+        --------
+        >>> model = mdplm.DPLM.from_formula("y ~ x + z", train)
+        >>> model.fit(chains=2, draws=50, seed=1).n_clusters.shape
+        (2, 50)
         """
-        rows = self._training.rows
+        rows, runner = self._training.rows, Runner(n_jobs, Monitor(progress))
         schedule = Schedule.for_rows(
             len(rows),
             chains=chains,
@@ -125,76 +135,56 @@ class Model(Generic[R]):
             thin=thin,
             start_clusters=start_clusters,
         )
-        sequence, monitor = _seed_sequence(seed), Monitor(progress)
-        runner = Runner(n_jobs, monitor)
-        fit = Fit(
-            type(self).__name__,
-            self._schema,
-            Stack([]),
-            schedule,
-            len(rows),
-            len(self._used) - len(rows),
-            self._training,
-        )
-        with single_threaded_algebra:
-            first = LayerFit(self._recipe, rows, schedule)
-            chains_so_far: dict[int, Any] = {}
-            monitor.salvage = chains_so_far
+        search = Search(self._procedure, self._recipe, rows, schedule, _seed_sequence(seed), runner)
+        with computing:
             try:
-                with monitor.stage("sampling", schedule.sweeps):
-                    fit.stack.layers.append(first.run(child_seed(sequence, 0), runner))
-                monitor.salvage = None
-                chains_so_far.clear()
-                del first.problem
-                self._validate(fit, sequence, runner)
+                search.run()
             except KeyboardInterrupt:
-                if not fit.stack.layers and (layer := first.salvaged(chains_so_far)):
-                    fit.stack.layers.append(layer)
-                fit.stack = fit.stack.through(len(fit.stack.layers) - 1)
-                self.partial_results = self._results(fit) if fit.stack.layers else None
+                self.partial_results = self._results(search) if search.stack.stages else None
                 raise Interrupted(self.partial_results) from None
-            results = self._results(fit)
+            results = self._results(search)
         if message := trouble(results._fit):
             warn(message, ConvergenceWarning)
         return results
 
-    def _validate(self, fit: Fit, seed: np.random.SeedSequence, runner: Runner) -> None:
-        """Whatever follows the first layer: calibration, or the search for more layers."""
-
-    def _results(self, fit: Fit) -> R:
-        raise NotImplementedError
+    def _results(self, search: Search) -> R:
+        fit = Fit(
+            type(self).__name__,
+            self._schema,
+            search.stack,
+            search.schedule,
+            len(search.rows),
+            len(self._used) - len(search.rows),
+            self._training,
+            search.record if isinstance(self, MDPLM) else None,
+            n_jobs=search.runner.n_jobs,
+        )
+        return cast(R, results_of(fit))
 
 
 class _Regression(Model[R]):
-    def __init__(self, endog: Any, exog: Any, **options: Any) -> None:
-        table = as_table(exog, "exog")
-        response = as_vector(endog, "endog", len(table))
-        index = shared_index(exog=exog, endog=endog, **{role: options.get(role) for role in ROLES})
+    def _from_arrays(self, given: Arguments) -> None:
+        table = as_table(given["exog"], "exog")
+        response = as_vector(given["endog"], "endog", len(table))
+        index = shared_index(exog=given["exog"], endog=given["endog"], **_roles(given))
         if index is not None and len(index) == len(table):
             table = table.set_axis(index)
         name = "y" if response.name is None else str(response.name)
         while name in table.columns:
             name += "_"
-        covariates = [column for column in table.columns if column not in _role_columns(options)]
-        names = list(table.columns)
-        table = table.copy(deep=False)
+        names, table = list(table.columns), table.copy(deep=False)
         table[name] = response.array
-        self._prepare(Formula.additive(name, covariates), table, **options)
+        covariates = [column for column in names if column not in _role_columns(given)]
+        self._prepare(Formula.additive(name, covariates), table, given)
         self._schema.array_columns = names
 
     @classmethod
-    def from_formula(cls, formula: str, data: Any, **options: Any) -> Self:
-        """Build the model from a formula, such as ``"y ~ ."``, and a table."""
-        shared_index(data=data, **{role: options.get(role) for role in ROLES})
-        model, table = cls.__new__(cls), as_table(data, "data")
-        model._prepare(
-            read_formula(formula, list(table.columns), _role_columns(options)), table, **options
-        )
+    def _from_formula(cls, given: Arguments) -> Self:
+        shared_index(data=given["data"], **_roles(given))
+        model, table = cls.__new__(cls), as_table(given["data"], "data")
+        formula = read_formula(given["formula"], list(table.columns), _role_columns(given))
+        model._prepare(formula, table, given)
         return model
-
-
-def _role_columns(options: Mapping[str, Any]) -> list[str]:
-    return [options[role] for role in ROLES if isinstance(options.get(role), str)]
 
 
 class DPGLM(_Regression[RegressionResults]):
@@ -220,37 +210,74 @@ class DPGLM(_Regression[RegressionResults]):
         An ``mdplm.Prior``.
     transform
         "auto" allows a monotone transform of each skewed covariate; None turns that off.
+
+    Examples
+    --------
+    >>> fit = mdplm.DPGLM(train["y"] > 0, train[["x", "z"]]).fit(seed=1)
+    >>> fit.family
+    'binomial'
     """
 
-    def _validate(self, fit: Fit, seed: np.random.SeedSequence, runner: Runner) -> None:
-        rows, layer = self._training.rows, fit.stack.layers[0]
-        if splits := calibration_splits(layer, rows, np.random.default_rng(child_seed(seed, 1))):
-            plan = Plan(is_published=False, layers=0, max_layers=0, rates=[])
-            search = Search(
-                self._recipe, rows, splits, plan, fit.schedule, child_seed(seed, 2), runner
-            )
-            fit.stack.stretches = search.run().stretches
+    def __init__(
+        self,
+        endog: ArrayLike,
+        exog: TableLike,
+        *,
+        family: str | None = None,
+        cluster_on: Iterable[str] | None = None,
+        kinds: Kinds | None = None,
+        groups: ColumnLike | None = None,
+        offset: ColumnLike | None = None,
+        exposure: ColumnLike | None = None,
+        trials: ColumnLike | None = None,
+        prior: Prior | None = None,
+        transform: Literal["auto"] | None = "auto",
+    ) -> None:
+        self._from_arrays(locals())
 
-    def _results(self, fit: Fit) -> RegressionResults:
-        return RegressionResults(fit)
+    @classmethod
+    def from_formula(
+        cls,
+        formula: str,
+        data: TableLike,
+        *,
+        family: str | None = None,
+        cluster_on: Iterable[str] | None = None,
+        kinds: Kinds | None = None,
+        groups: ColumnLike | None = None,
+        offset: ColumnLike | None = None,
+        exposure: ColumnLike | None = None,
+        trials: ColumnLike | None = None,
+        prior: Prior | None = None,
+        transform: Literal["auto"] | None = "auto",
+    ) -> Self:
+        """Build the model from a formula, such as ``"y ~ ."``, and a table.
+
+        The other parameters are the class's.
+        """
+        return cls._from_formula(locals())
 
 
 class DPLM(DPGLM):
-    """A Dirichlet process mixture of Gaussian linear models: ``DPGLM`` with the Gaussian family."""
+    """A Dirichlet process mixture of Gaussian linear models: ``DPGLM`` with the Gaussian family.
 
-    def _prepare(self, formula: Formula, table: pd.DataFrame, **options: Any) -> None:
-        one_of(
-            "family of a DPLM (DPGLM has the others)",
-            options.pop("family", None),
-            (None, "gaussian"),
-        )
-        super()._prepare(formula, table, family="gaussian", **options)
+    Examples
+    --------
+    >>> fit = mdplm.DPLM.from_formula("y ~ x + z", train).fit(seed=1)
+    >>> list(fit.params.columns)
+    ['Intercept', 'x', 'z']
+    """
+
+    def _prepare(self, formula: Formula, table: pd.DataFrame, given: Arguments) -> None:
+        one_of("family of a DPLM (DPGLM has the others)", given["family"], (None, "gaussian"))
+        super()._prepare(formula, table, given | {"family": "gaussian"})
 
 
 class MDPLM(_Regression[MDPLMResults]):
-    """Layers of DP-GLMs, with depth and noise rates chosen by cross-validation (Lee 2011).
+    """Layers of DP-GLMs, with depth and noise rates chosen by cross-validation.
 
-    Takes the arguments of ``DPGLM``, and these.
+    The default extends Lee (2011): a Gaussian process leads from each layer to the next. It takes
+    the parameters of ``DPGLM``, and these.
 
     Parameters
     ----------
@@ -262,108 +289,109 @@ class MDPLM(_Regression[MDPLMResults]):
         The grid of rates, each in (0, 1]. The default is 0.01, 0.02, ..., 0.1.
     cv
         A number of folds, a scikit-learn splitter, or pairs of training and validation positions.
+
+    Examples
+    --------
+    >>> fit = mdplm.MDPLM.from_formula("y ~ x + z", train, layers=1, cv=3).fit(seed=1)
+    >>> fit.layer
+    1
     """
 
-    def _prepare(
+    def __init__(
         self,
-        formula: Formula,
-        table: pd.DataFrame,
+        endog: ArrayLike,
+        exog: TableLike,
         *,
-        procedure: str = "default",
+        family: str | None = None,
+        cluster_on: Iterable[str] | None = None,
+        kinds: Kinds | None = None,
+        groups: ColumnLike | None = None,
+        offset: ColumnLike | None = None,
+        exposure: ColumnLike | None = None,
+        trials: ColumnLike | None = None,
+        prior: Prior | None = None,
+        transform: Literal["auto"] | None = "auto",
+        procedure: Literal["default", "published"] = "default",
         layers: int | None = None,
         max_layers: int | None = None,
         noise_rates: Sequence[float] | None = None,
-        cv: Any = None,
-        **options: Any,
+        cv: CrossValidation | None = None,
     ) -> None:
-        is_published = one_of("procedure", procedure, ("default", "published")) == "published"
-        if is_published:
-            one_of("family under procedure='published'", options.get("family"), (None, "gaussian"))
-            options |= {"family": "gaussian", "transform": None, "_random_effects": False}
-            options["prior"] = options.get("prior") or Prior(correlated_coefficients=True)
-        super()._prepare(formula, table, **options)
-        if is_published:
-            self._recipe = replace(self._recipe, screens=False, finds_copies=False)
-        rates = np.unique(np.asarray(RATES if noise_rates is None else noise_rates, dtype=float))
-        if not (rates.size and (rates > 0).all() and (rates <= 1).all()):
-            raise ValueError(f"noise_rates must be numbers in (0, 1], not {noise_rates!r}")
-        cap = (
-            (9 if is_published else 4)
-            if max_layers is None
-            else whole_number("max_layers", max_layers, 0, 100)
-        )
-        if layers is not None:
-            layers = whole_number("layers", layers, 0, 100 if max_layers is None else cap)
-        self._plan = Plan(is_published, layers, cap, rates.tolist())
-        self._cv = user_splits(cv, self._training.rows, self._used)
+        self._from_arrays(locals())
+
+    @classmethod
+    def from_formula(
+        cls,
+        formula: str,
+        data: TableLike,
+        *,
+        family: str | None = None,
+        cluster_on: Iterable[str] | None = None,
+        kinds: Kinds | None = None,
+        groups: ColumnLike | None = None,
+        offset: ColumnLike | None = None,
+        exposure: ColumnLike | None = None,
+        trials: ColumnLike | None = None,
+        prior: Prior | None = None,
+        transform: Literal["auto"] | None = "auto",
+        procedure: Literal["default", "published"] = "default",
+        layers: int | None = None,
+        max_layers: int | None = None,
+        noise_rates: Sequence[float] | None = None,
+        cv: CrossValidation | None = None,
+    ) -> Self:
+        """Build the model from a formula, such as ``"y ~ ."``, and a table.
+
+        The other parameters are the class's.
+        """
+        return cls._from_formula(locals())
+
+    def _prepare(self, formula: Formula, table: pd.DataFrame, given: Arguments) -> None:
+        procedure: type[DefaultProcedure | PublishedProcedure] = DefaultProcedure
+        if one_of("procedure", given["procedure"], ("default", "published")) == "published":
+            one_of("family under procedure='published'", given["family"], (None, "gaussian"))
+            procedure, given = PublishedProcedure, given | {"family": "gaussian"}
+        super()._prepare(formula, table, given)
         rows = self._training.rows
-        units = len(rows) if rows.group is None else len(self._schema.group_levels)
-        if isinstance(self._cv, int) and self._cv > units:
-            raise ValueError(
-                f"cv asks for {self._cv} folds, but there are only {units} rows or groups"
-            )
-        complete = rows.complete()
-        units = len(complete) if complete.group is None else len(np.unique(complete.group))
-        if layers and units < FEWEST_UNITS:
-            raise ValueError(
-                f"layers={layers} needs at least {FEWEST_UNITS} complete rows or groups"
-            )
-
-    def _validate(self, fit: Fit, seed: np.random.SeedSequence, runner: Runner) -> None:
-        rows, first, plan = self._training.rows, fit.stack.layers[0], self._plan
-        rng = np.random.default_rng(child_seed(seed, 1))
-        if isinstance(self._cv, list):
-            splits = self._cv
-        elif plan.is_published and self._cv is None:
-            splits = published_splits(first, rows, rng)
-        else:
-            splits = stratified_splits(first, rows, rng, self._cv)
-        fit.findings = Search(
-            self._recipe, rows, splits, plan, fit.schedule, child_seed(seed, 2), runner
-        ).run()
-        fit.stack.stretches, fit.stack.shares = fit.findings.stretches, fit.findings.shares
-        if not fit.findings.steps:
-            return
-        climb = Climb.from_layer(self._recipe, first, [rows], runner)
-        for depth, step in enumerate(fit.findings.steps, start=1):
-            with runner.monitor.stage(f"sampling layer {depth}", fit.schedule.sweeps):
-                overfit = climb.overfit(plan.is_published, runner.monitor)
-                climb = climb.next_layer(
-                    overfit, step, fit.schedule, child_seed(seed, 3, depth), runner
-                ).pooled(climb, fit.stack.shares[depth])
-            assert climb.extension is not None
-            fit.stack.extensions.append(climb.extension)
-            fit.stack.layers.append(climb.layer)
-
-    def _results(self, fit: Fit) -> MDPLMResults:
-        findings = replace(fit.findings or Findings(), is_published=self._plan.is_published)
-        return MDPLMResults(replace(fit, findings=findings))
+        cv = user_splits(given["cv"], rows, self._used)
+        self._procedure = procedure.checked(
+            rows, given["layers"], given["max_layers"], given["noise_rates"], cv
+        )
 
 
 class DPMixture(Model[DPMixtureResults]):
     """A Dirichlet process mixture with no response, for density estimation and clustering.
 
     With continuous columns this is the infinite Gaussian mixture (Lee 2011, Example 2.5.2).
-    ``kinds``, ``groups`` and ``prior`` are as for ``DPGLM``.
+
+    Parameters
+    ----------
+    data
+        A table. Every column but that of the groups is modelled.
+    kinds, groups, prior
+        As for ``DPGLM``.
+
+    Examples
+    --------
+    >>> fit = mdplm.DPMixture(train[["x", "y"]]).fit(seed=1)
+    >>> fit.sample(5, seed=1).shape
+    (5, 2)
     """
 
     def __init__(
         self,
-        data: Any,
+        data: TableLike,
         *,
-        kinds: Mapping[str, Any] | None = None,
-        groups: Any = None,
+        kinds: Kinds | None = None,
+        groups: ColumnLike | None = None,
         prior: Prior | None = None,
     ) -> None:
+        given = dict(locals())
         shared_index(data=data, groups=groups)
         table = as_table(data, "data")
-        columns = [name for name in table.columns if name not in _role_columns({"groups": groups})]
+        columns = [name for name in table.columns if name not in _role_columns(given)]
         if not columns:
             raise ValueError("the data have no columns")
-        formula = Formula.additive(None, columns)
-        self._prepare(formula, table, kinds=kinds, groups=groups, prior=prior, transform=None)
+        self._prepare(Formula.additive(None, columns), table, given)
         located = [replace(column, regresses=False) for column in self._recipe.columns]
         self._recipe = replace(self._recipe, columns=located)
-
-    def _results(self, fit: Fit) -> DPMixtureResults:
-        return DPMixtureResults(fit)

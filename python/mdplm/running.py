@@ -1,10 +1,15 @@
 """Parallel jobs, their progress, and stopping them. Jobs are pure, so any joblib backend works."""
 
+import atexit
+import multiprocessing.util  # noqa: F401  Its exit handler, which closes pools, must follow ours.
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from mdplm.errors import whole_number
 
@@ -26,6 +31,7 @@ class Monitor:
         return Monitor, ()
 
     def advance(self, sweeps: int = 0) -> None:
+        computing.check_exit()
         if self._is_stopping:
             raise KeyboardInterrupt
         with self._changed:
@@ -76,76 +82,100 @@ class Monitor:
                 self._bar = None
 
 
-class _SingleThreadedAlgebra:
-    """BLAS rounds differently with more threads, and would compete with our own.
+class _Computing:
+    """Surrounds all heavy work, in whichever thread.
 
-    Its setting belongs to the process, so the last thread to leave restores it.
+    BLAS is held to one thread, since it rounds differently with more and would compete with ours.
+    Python's exit waits for the work to stop, since a daemon thread that returns from the core
+    afterwards aborts the process.
     """
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self.is_exiting = False
+        self._changed = threading.Condition()
         self._users = 0
-        self._pools: Any = None
+        atexit.register(self._wind_up)
+
+    @cached_property
+    def _pools(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    def check_exit(self) -> None:
+        if self.is_exiting and threading.current_thread() is not threading.main_thread():
+            raise SystemExit
 
     def __enter__(self) -> None:
-        from threadpoolctl import ThreadpoolController
-
-        with self._lock:
-            self._pools = self._pools or ThreadpoolController()
+        with self._changed:
+            self.check_exit()
             if self._users == 0:
                 self._limits = self._pools.limit(limits=1, user_api="blas")
+                # threadpoolctl ignores other threads until this one leaves a with block, and the
+                # last thread to finish may well be another.
+                with self._pools.limit():
+                    pass
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
-        with self._lock:
+        with self._changed:
             self._users -= 1
             if self._users == 0:
-                self._limits.restore_original_limits()
+                with self._limits:  # restores them
+                    self._changed.notify_all()
+
+    def _wind_up(self) -> None:
+        with self._changed:
+            self.is_exiting = True
+            self._changed.wait_for(lambda: self._users == 0, timeout=30)
 
 
-single_threaded_algebra = _SingleThreadedAlgebra()
+computing = _Computing()
 
 
-def _run(monitor: Monitor, job: Callable[[], T]) -> T | KeyboardInterrupt:
+def _run(monitor: Monitor, job: Callable[[], T]) -> T | BaseException:
     try:
-        with single_threaded_algebra:
+        with computing:
             return monitor.run(job)
-    except KeyboardInterrupt as stop:
+    except (KeyboardInterrupt, SystemExit) as stop:
         if threading.current_thread() is threading.main_thread():
             raise
         return stop  # raised, it would kill the pool's thread noisily
 
 
 class Runner:
+    """``n_jobs`` of None follows joblib.parallel_config, and otherwise means all cores."""
+
     def __init__(self, n_jobs: int | None = 1, monitor: Monitor | None = None) -> None:
-        self.n_jobs = -1 if n_jobs is None else whole_number("n_jobs", n_jobs, -1024)
+        self.n_jobs = n_jobs if n_jobs is None else whole_number("n_jobs", n_jobs, -1024)
         if self.n_jobs == 0:
             raise ValueError("n_jobs must not be 0; use -1 for all cores")
         self.monitor = monitor or Monitor()
 
-    def map(self, jobs: Iterable[Callable[[], T]]) -> list[T]:
+    def map(self, jobs: Iterable[Callable[[], T]], in_process: bool = False) -> list[T]:
+        """``in_process`` is for pieces of one prediction, which are too small to send away."""
         jobs = list(jobs)
-        if self.n_jobs == 1 or len(jobs) == 1:
-            return [job() for job in jobs]
-        from joblib import Parallel, delayed
+        with computing:
+            if len(jobs) == 1 or (n_jobs := self._workers()) == 1:
+                return [job() for job in jobs]
+            from joblib import Parallel, delayed
 
-        try:
-            parallel = Parallel(self.n_jobs, prefer="threads", batch_size=1)
-            return list(parallel(delayed(_run)(self.monitor, job) for job in jobs))
-        except BaseException:
-            self.monitor.stop()
-            raise
+            backend = "threading" if in_process else None
+            try:
+                parallel = Parallel(n_jobs, backend, prefer="threads", batch_size=1)
+                results = list(parallel(delayed(_run)(self.monitor, job) for job in jobs))
+            except BaseException:
+                self.monitor.stop()
+                raise
+            computing.check_exit()
+            return results
+
+    def _workers(self) -> int:
+        if self.n_jobs == 1:
+            return 1
+        from joblib.parallel import SequentialBackend, get_active_backend
+
+        backend, configured = get_active_backend()
+        return 1 if isinstance(backend, SequentialBackend) else self.n_jobs or configured or -1
 
     def inline(self) -> "Runner":
         """For work inside a job."""
         return Runner(1, self.monitor)
-
-
-def in_threads(jobs: list[Callable[[], T]]) -> list[T]:
-    """Pieces of one prediction, which are too small to send to other processes."""
-    if len(jobs) == 1:
-        return [jobs[0]()]
-    from joblib import parallel_config
-
-    with parallel_config(backend="threading"):
-        return Runner(-1).map(jobs)

@@ -6,13 +6,12 @@ import numpy as np
 
 from mdplm.comparison.problem import Problem
 from mdplm.errors import whole_number
-from mdplm.layers.folds import Split, user_splits
+from mdplm.layers.folds import Split, dealt_splits, user_splits
 
 FOLDS, REPEATS = 5, 2
 
 
 def _dealt(problem: Problem, count: int, by_group: bool, rng: np.random.Generator) -> list[Split]:
-    """Units are sorted by stratum, and dealt to the folds in turn."""
     rows = problem.data.rows
     units = rows.group if by_group and rows.group is not None else np.arange(len(rows))
     sizes = np.bincount(units)
@@ -24,8 +23,7 @@ def _dealt(problem: Problem, count: int, by_group: bool, rng: np.random.Generato
         keys.append(rng.permutation(rows.group.max() + 1)[rows.group])
     if problem.has_classes:
         keys.append(np.bincount(units, rows.response.y) / sizes)
-    fold = (np.argsort(np.lexsort(keys)) % count)[units]
-    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
+    return dealt_splits(keys, count, units)
 
 
 def make_splits(

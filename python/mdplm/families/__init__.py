@@ -9,9 +9,12 @@ import pandas as pd
 from mdplm.data.variables import Variable, describe, read_numbers
 from mdplm.errors import one_of
 from mdplm.families.base import Family, Terms
-from mdplm.families.classes import Binomial, Multinomial
+from mdplm.families.binomial import Binomial
+from mdplm.families.gamma import Gamma
 from mdplm.families.gaussian import Gaussian
-from mdplm.families.log_link import Gamma, NegativeBinomial, Poisson
+from mdplm.families.multinomial import Multinomial
+from mdplm.families.negative_binomial import NegativeBinomial
+from mdplm.families.poisson import Poisson
 from mdplm.families.von_mises import VonMises
 
 __all__ = [

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -77,7 +77,7 @@ class Family(ABC):
         """The mean in the user's terms."""
         return mean[..., 0]
 
-    def label(self, values: np.ndarray, index: pd.Index) -> Any:
+    def label(self, values: np.ndarray, index: pd.Index) -> pd.Series | pd.DataFrame:
         return pd.Series(values, index=index, name=self.response.name)
 
     def observed(self, response: Response) -> np.ndarray:

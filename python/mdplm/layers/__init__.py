@@ -1,1 +1,1 @@
-"""Layers stacked into a multilevel model, and the search for their depth and noise rates."""
+"""Layers of mixtures, and the search that adds them (Lee's Procedure 1)."""

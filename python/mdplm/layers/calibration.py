@@ -23,7 +23,8 @@ def calibration_splits(layer: Layer, rows: Rows, rng: np.random.Generator) -> li
     n, clusters = len(rows), layer.draws.n_clusters.mean()
     is_smoother = clusters >= min(_MANY_CLUSTERS, max(n / _FEW_ROWS_EACH, _SEVERAL_CLUSTERS))
     if (
-        layer.outcome.is_gaussian
+        layer.layout.outcome
+        and layer.outcome.is_gaussian
         and rows.group is None
         and is_smoother
         and _FEWEST_ROWS <= n <= _MOST_ROWS
@@ -33,7 +34,7 @@ def calibration_splits(layer: Layer, rows: Rows, rng: np.random.Generator) -> li
 
 
 def coverage(layer: Layer, validation: Rows) -> np.ndarray:
-    """Whether each of some ungrouped rows lies in its interval, at each of STRETCHES."""
+    """Whether each row lies in its interval, at each of STRETCHES."""
     from scipy.interpolate import PchipInterpolator
 
     rows = validation.thinned(_MOST_ROWS_A_FOLD)

@@ -50,10 +50,3 @@ def without_leaks(rows: Rows, splits: list[Split]) -> list[Split]:
         is_original = original[validation] == validation
         result.append((both[np.isin(original[both], training)], validation[is_original]))
     return result
-
-
-def is_carried_up(rows: Rows, finds_copies: bool = True) -> np.ndarray:
-    """The training rows that layers above 0 are fitted to."""
-    if not finds_copies:
-        return rows.is_complete
-    return np.asarray(rows.is_complete & (originals(rows) == np.arange(len(rows))))

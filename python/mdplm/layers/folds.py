@@ -1,8 +1,10 @@
 """Training and validation sets. Each is made of whole units: rows, or groups."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mdplm.data.rows import Rows
 from mdplm.errors import whole_number
@@ -14,9 +16,22 @@ _ENOUGH_VALIDATION_ROWS = 4000
 _PUBLISHED_SETS = 10
 
 
+class Splitter(Protocol):
+    def split(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None) -> Iterable[Split]: ...
+
+
+CrossValidation = int | Splitter | Iterable[tuple[ArrayLike, ArrayLike]]
+
+
 def _splits(validation_units: list[np.ndarray], unit_of_row: np.ndarray) -> list[Split]:
     masks = [np.isin(unit_of_row, units) for units in validation_units]
     return [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks]
+
+
+def dealt_splits(keys: list[np.ndarray], count: int, unit_of_row: np.ndarray) -> list[Split]:
+    """Units are sorted by their keys, the last first, and dealt to ``count`` folds in turn."""
+    order = np.lexsort(keys)
+    return _splits([order[fold::count] for fold in range(count)], unit_of_row)
 
 
 def published_splits(layer: Layer, rows: Rows, rng: np.random.Generator) -> list[Split]:
@@ -42,13 +57,14 @@ def stratified_splits(
     keys = [rng.random(n), clusters]
     if layer.outcome.family.name in ("binomial", "multinomial") and rows.group is None:
         keys.append(rows.response.y)
-    order = np.lexsort(keys)
     count = folds or min(n, 10 if len(rows) <= 300 else 6)
     needed = folds or min(count, 2 * int(np.ceil(_ENOUGH_VALIDATION_ROWS * count / len(rows) / 2)))
-    return _splits([order[fold::count] for fold in range(needed)], layer.unit_of_rows(rows))
+    return dealt_splits(keys, count, layer.unit_of_rows(rows))[:needed]
 
 
-def user_splits(cv: Any, rows: Rows, used: np.ndarray) -> list[Split] | int | None:
+def user_splits(
+    cv: CrossValidation | None, rows: Rows, used: np.ndarray
+) -> list[Split] | int | None:
     """A splitter's or a list's splits, whose positions count the rows without a response too."""
     if cv is None:
         return None
@@ -57,7 +73,7 @@ def user_splits(cv: Any, rows: Rows, used: np.ndarray) -> list[Split] | int | No
         cv = cv.split(
             rows.x[place], rows.response.y[place], None if rows.group is None else rows.group[place]
         )
-    elif np.isscalar(cv):
+    elif isinstance(cv, str) or not isinstance(cv, Iterable):
         return whole_number("cv", cv, 2)
     position = np.where(used, np.cumsum(used) - 1, -1)
     splits = []

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mdplm.gp.smoother import Smoother, best_profile
-from mdplm.layers.ridge import Pull
+from mdplm.gp.kernel import fit_kernel
+from mdplm.gp.process import GaussianProcess
+from mdplm.layers.direction import DirectionAt
 from mdplm.running import Monitor
 
-_PROFILE_ROWS, _PATCH_ROWS = 250, 600
+_KERNEL_ROWS, _PATCH_ROWS = 250, 600
 _TAIL_DEGREES, _PENALTY = 5.0, 10.0
 _MOST_LOG = 5.0
 
@@ -34,14 +35,14 @@ def _slopes(signs: np.ndarray, squares: np.ndarray) -> np.ndarray:
     return minimize(objective, np.zeros(4), jac=True, method="L-BFGS-B", bounds=bounds).x[1:]
 
 
-@dataclass
+@dataclass(frozen=True)
 class NoiseScale:
     """The slopes hold within the signs' training range, ``low`` to ``high``.
 
-    Further from the data than any training row, the scale grows as the smoother's own doubt does.
+    Further from the data than any training row, the scale grows as the direction's own doubt does.
     """
 
-    smoother: Smoother
+    process: GaussianProcess
     low: np.ndarray
     high: np.ndarray
     centre: np.ndarray
@@ -49,7 +50,7 @@ class NoiseScale:
 
     @classmethod
     def fit(
-        cls, pull: Pull, prediction: np.ndarray, errors: np.ndarray, monitor: Monitor
+        cls, at: DirectionAt, prediction: np.ndarray, errors: np.ndarray, monitor: Monitor
     ) -> tuple["NoiseScale", np.ndarray]:
         """The model, and its values on the training rows."""
         sizes = np.abs(errors)
@@ -57,21 +58,21 @@ class NoiseScale:
         # The constant keeps an error that is tiny by chance from counting for much.
         squares = (np.minimum(sizes, 1e6 * typical) / typical) ** 2
         logs = np.log(squares + 0.1)[:, None] / 2
-        data = pull.points, logs - logs.mean(), np.ones(len(logs))
-        profile = best_profile(*data, _PROFILE_ROWS, monitor)
-        smoother, around = Smoother.fit(*data, profile, monitor, _PATCH_ROWS)
-        signs = np.column_stack([prediction, pull.isolation, around.values])
+        data = logs - logs.mean(), np.ones(len(logs))
+        kernel = fit_kernel(at.points, *data, _KERNEL_ROWS, monitor)
+        process, around = GaussianProcess.fit(kernel, at.points.values, *data, monitor, _PATCH_ROWS)
+        signs = np.column_stack([prediction, at.isolation, around.mean])
         low, high = signs.min(axis=0), signs.max(axis=0)
         width = np.where(high > low, high - low, 1)
         spread = width * np.maximum(((signs - low) / width).std(axis=0), 1e-3)
         centre = signs.mean(axis=0)
         slopes = _slopes((signs - centre) / spread, squares + 1e-6) / spread
-        model = cls(smoother, low, high, centre, slopes)
+        model = cls(process, low, high, centre, slopes)
         return model, model._from_signs(signs)
 
-    def at(self, pull: Pull, prediction: np.ndarray) -> np.ndarray:
-        around = self.smoother.at(pull.points).values
-        return self._from_signs(np.column_stack([prediction, pull.isolation, around]))
+    def at(self, at: DirectionAt, prediction: np.ndarray) -> np.ndarray:
+        around = self.process.at(at.points.values).mean
+        return self._from_signs(np.column_stack([prediction, at.isolation, around]))
 
     def _from_signs(self, signs: np.ndarray) -> np.ndarray:
         logs = np.sum((np.clip(signs, self.low, self.high) - self.centre) * self.slopes, axis=1)

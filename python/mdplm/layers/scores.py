@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import special
 
-from mdplm.data.rows import Rows
-from mdplm.families import Family
+from mdplm.layers.growth import GrowingStack
 
 
 def combined_mse(training: float, validation: float) -> float:
@@ -32,5 +31,17 @@ def error_measures(errors: np.ndarray, observed: np.ndarray) -> dict[str, float]
         }
 
 
-def errors_of(family: Family, rows: Rows, mean: np.ndarray) -> dict[str, float]:
-    return error_measures(family.residuals(rows.response, mean), family.observed(rows.response))
+def _errors(fold: GrowingStack) -> dict[str, float]:
+    errors: dict[str, float] = {}
+    for side, part in zip(("train", "valid"), fold.parts, strict=True):
+        family, response = part.family, part.given.response
+        residuals = family.residuals(response, part.population_mean())
+        measures = error_measures(residuals, family.observed(response))
+        errors |= {f"{side}_{name}": value for name, value in measures.items()}
+    errors["cMSE"] = combined_mse(errors["train_MSE"], errors["valid_MSE"])
+    return errors | {"valid_log_loss": -float(fold.validation.log_density().mean())}
+
+
+def average_errors(folds: list[GrowingStack]) -> dict[str, float]:
+    errors = list(map(_errors, folds))
+    return {name: float(np.mean([each[name] for each in errors])) for name in errors[0]}

@@ -3,207 +3,176 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from mdplm.data.rows import Rows
-from mdplm.families import Gaussian
-from mdplm.layers.calibration import least_stretch
-from mdplm.layers.climb import Climb, Overfit
-from mdplm.layers.copies import without_leaks
-from mdplm.layers.extensions import Step
+from mdplm.layers.calibration import coverage
+from mdplm.layers.default import FEW_ROWS
 from mdplm.layers.folds import Split
-from mdplm.layers.validation import Fold, Judge, average_errors
+from mdplm.layers.growth import GrowingStack
+from mdplm.layers.procedure import Folds, Procedure
+from mdplm.layers.scores import average_errors
+from mdplm.layers.stack import Stack, Stage, Step
+from mdplm.mixture.fitted import Layer, LayerFit
 from mdplm.mixture.layout import Recipe
 from mdplm.mixture.sampling import Schedule, child_seed
 from mdplm.running import Runner
 
-RATES = [round(0.01 * step, 2) for step in range(1, 11)]
-_SHARES = (1.0, 0.97, 0.9, 0.75, 0.5, 0.25)
-_FEW_ROWS = 300
-
 
 @dataclass(frozen=True)
-class Plan:
-    is_published: bool
-    layers: int | None
-    max_layers: int
-    rates: list[float]
+class SearchRecord:
+    """``path`` has an entry for each layer fitted, and ``trials`` for each rate tried."""
 
-
-@dataclass
-class Findings:
-    """``path`` has a record for each layer fitted, and ``trials`` for each rate tried."""
-
-    steps: list[Step] = field(default_factory=list)
-    stretches: list[float] = field(default_factory=list)
-    shares: list[float] = field(default_factory=list)
-    path: list[dict[str, Any]] = field(default_factory=list)
-    trials: list[dict[str, Any]] = field(default_factory=list)
+    procedure: str
+    path: list[dict[str, float]] = field(default_factory=list)
+    trials: list[dict[str, float]] = field(default_factory=list)
     validation_sizes: list[int] = field(default_factory=list)
-    is_published: bool = False
+    # As in a file of format 1, whose layers above 0 were fitted without them
+    skipped_incomplete_rows: bool = False
 
 
-@dataclass
-class Candidate:
-    step: Step
-    share: float
-    folds: list[Fold]
+def _covered(grow: Callable[[], GrowingStack]) -> tuple[GrowingStack, np.ndarray | None]:
+    fold = grow()
+    layer = fold.validation.stage.predicting
+    return fold, coverage(layer, fold.validation.seen) if layer.outcome.is_gaussian else None
+
+
+def _scored(fold: GrowingStack) -> GrowingStack:
+    fold.validation.log_density()
+    return fold
 
 
 class Search:
     def __init__(
         self,
+        procedure: Procedure,
         recipe: Recipe,
         rows: Rows,
-        splits: list[Split],
-        plan: Plan,
         schedule: Schedule,
         seed: np.random.SeedSequence,
         runner: Runner,
     ) -> None:
-        self.recipe, self.rows, self.plan = recipe, rows, plan
-        complete = rows.is_complete
-        splits = without_leaks(rows, splits) if recipe.finds_copies else splits
-        splits = [(training, validation[complete[validation]]) for training, validation in splits]
-        self.splits = splits = [
-            split for split in splits if all(complete[part].any() for part in split)
-        ]
-        if plan.layers and not splits:
-            raise ValueError(f"layers={plan.layers} needs complete rows on both sides of a split")
-        self.seed, self.runner = seed, runner
+        self.procedure, self.recipe, self.rows = procedure, recipe, rows
+        self.schedule, self.seed, self.runner = schedule, seed, runner
         # Chains only have to rank the candidates, but small tables can afford to settle fully.
-        self.schedule = replace(
+        self.fold_schedule = replace(
             schedule,
             chains=min(schedule.chains, 4),
-            warmup=min(schedule.warmup, 250 if len(rows) <= _FEW_ROWS else 100),
+            warmup=min(schedule.warmup, 250 if len(rows) <= FEW_ROWS else 100),
             draws=min(schedule.draws, 12),
             thin=2,
         )
-        self.is_gaussian = isinstance(recipe.family, Gaussian)
-        self.findings = Findings(validation_sizes=[len(validation) for _, validation in splits])
+        self.record, self.stack = SearchRecord(procedure.name), Stack([])
 
-    def run(self) -> Findings:
-        if not self.splits:
-            return Findings(stretches=[1.0], shares=[1.0])
-        self.judge = Judge(self.rows, self.splits, self.is_gaussian)
-        starts = [
-            partial(
-                Climb.start,
-                self.recipe,
-                [self.rows.take(part) for part in split],
-                self.schedule,
-                child_seed(self.seed, 0, number),
-                self.runner.inline(),
-            )
-            for number, split in enumerate(self.splits)
-        ]
-        current = Candidate(Step(np.nan), 1.0, self._fit("validating layer 0", starts))
-        self._record(current, is_kept=True)
-        while len(self.findings.steps) < (
-            self.plan.max_layers if self.plan.layers is None else self.plan.layers
-        ):
-            candidate = self._best_next_layer(current.folds)
+    def run(self) -> None:
+        """Fits layer 0, chooses the later layers, and refits those on every row.
+
+        ``stack`` can be used at whatever point this is interrupted.
+        """
+        first = self._plain_layer()
+        rng = np.random.default_rng(child_seed(self.seed, 1))
+        splits = [s for s in self.procedure.splits(first, self.rows, rng) if all(map(len, s))]
+        if not splits:
+            if self.procedure.layers:
+                raise ValueError(f"layers={self.procedure.layers} needs more distinct rows")
+            return
+        plain, *chosen = self._choose(splits)
+        self.stack = Stack([replace(plain, layer=first)])
+        monitor, growing = self.runner.monitor, None
+        for depth, stage in enumerate(chosen, start=1):
+            assert stage.extension is not None
+            with monitor.stage(f"sampling layer {depth}", self.schedule.sweeps):
+                growing = growing or self._start(first, self.rows)
+                overfit = self.procedure.overfit(growing, monitor)
+                seed = child_seed(self.seed, 3, depth)
+                growing = growing.grown(
+                    overfit, stage.extension.step, self.schedule, seed, self.runner
+                ).adjusted(share=stage.share, stretch=stage.stretch)
+            self.stack = Stack([*self.stack.stages, growing.training.stage])
+
+    def _plain_layer(self) -> Layer:
+        fit, monitor = LayerFit(self.recipe, self.rows, self.schedule), self.runner.monitor
+        layer, monitor.salvage = None, {}
+        try:
+            with monitor.stage("sampling", self.schedule.sweeps):
+                layer = fit.run(child_seed(self.seed, 0), self.runner)
+            return layer
+        finally:
+            layer, monitor.salvage = layer or fit.salvaged(monitor.salvage), None
+            self.stack = Stack([Stage(layer)] if layer else [])
+
+    def _start(self, layer: Layer, training: Rows, *validation: Rows) -> GrowingStack:
+        parts = [training.take(self.procedure.carried_up(training)), *validation]
+        return GrowingStack.start(self.recipe, layer, parts, self.runner.monitor)
+
+    def _plain_fold(self, number: int, split: Split) -> GrowingStack:
+        training, validation = map(self.rows.take, split)
+        fit = LayerFit(self.recipe, training, self.fold_schedule)
+        layer = fit.run(child_seed(self.seed, 2, 0, number), self.runner.inline())
+        return self._start(layer, training, validation)
+
+    def _choose(self, splits: list[Split]) -> list[Stage]:
+        """One fold's stage for each layer that is kept."""
+        procedure = self.procedure
+        self.record.validation_sizes.extend(len(validation) for _, validation in splits)
+        starts = [partial(self._plain_fold, *numbered) for numbered in enumerate(splits)]
+        current = self._validated("validating layer 0", starts)
+        self._note(current, is_kept=True)
+        stages = [current[0].training.stage]
+        for depth in range(procedure.max_layers if procedure.layers is None else procedure.layers):
+            candidate = self._best_next_layer(current, depth + 1)
             if candidate is None:
                 break
-            is_kept = self.plan.layers is not None or self._is_better(candidate, current)
-            self._record(candidate, is_kept)
+            is_kept = procedure.layers is not None or procedure.is_better(candidate, current)
+            self._note(candidate, is_kept)
             if not is_kept:
                 break
-            self.findings.steps.append(candidate.step)
             current = candidate
-        return self.findings
+            stages.append(current[0].training.stage)
+        return stages
 
-    def _fit(self, description: str, fits: Sequence[Callable[[], Climb]]) -> list[Fold]:
-        with self.runner.monitor.stage(description, len(fits) * self.schedule.sweeps):
-            return self.runner.map(partial(Fold.score, fit) for fit in fits)
-
-    def _record(self, candidate: Candidate, is_kept: bool) -> None:
-        settings = {"noise_rate": candidate.step.noise_rate, "share": candidate.share}
-        self.findings.path.append(settings | average_errors(candidate.folds) | {"kept": is_kept})
-        if is_kept:
-            covered = [fold.coverage for fold in candidate.folds if fold.coverage is not None]
-            is_left_out = self._pools and bool(self.findings.stretches)
-            self.findings.stretches.append(least_stretch(covered, is_left_out) if covered else 1.0)
-            self.findings.shares.append(candidate.share)
-
-    def _note_trial(self, rate: float, score: float) -> None:
-        self.findings.trials.append(
-            {"layer": len(self.findings.path), "noise_rate": rate, "score": score}
-        )
-
-    @property
-    def _pools(self) -> bool:
-        """Folds hold whole groups, so they cannot tell what share would suit a known one."""
-        return not self.plan.is_published and self.rows.group is None
-
-    @property
-    def _adds_scale(self) -> bool:
-        """Whether the next layer is the first with a noise scale."""
-        return self.is_gaussian and self._pools and not self.findings.steps
-
-    def _promising_steps(self, folds: list[Fold], overfits: list[Overfit]) -> list[Step]:
-        """The steps worth a layer's fit, judged by default by their overfit models alone."""
-        if self.plan.is_published:
-            return [Step(rate) for rate in self.plan.rates]
-        rates, pairs = self.plan.rates, list(zip(folds, overfits, strict=True))
-        plain, *losses = (
-            np.concatenate(
-                [fold.overfit_losses(overfit.values[1], rate) for fold, overfit in pairs]
-            )
-            for rate in [0, *rates]
-        )
-        scores = [self.judge.mean(each) for each in losses]
-        for rate, score in zip(rates, scores, strict=True):
-            self._note_trial(rate, score)
-        best = int(np.argmin(scores))
-        # These losses show neither what a first noise scale gains, nor a sharper fit to few rows.
-        is_promising = (
-            self.plan.layers is not None
-            or self._adds_scale
-            or self.judge.gains(losses[best], plain, self.is_gaussian)
-        )
-        steps = [Step(rates[0], sharpens=True)] if len(self.rows) <= _FEW_ROWS else []
-        if is_promising:
-            steps.append(Step(rates[best]))
-        return steps
-
-    def _best_next_layer(self, folds: list[Fold]) -> Candidate | None:
+    def _best_next_layer(self, folds: Folds, depth: int) -> Folds | None:
         """None if no step is worth fitting."""
-        depth, plan, inline = len(self.findings.path), self.plan, self.runner.inline()
-        overfits = self.runner.map(
-            partial(fold.climb.overfit, plan.is_published, inline.monitor) for fold in folds
-        )
-        chosen: list[Candidate] = []
-        for step in self._promising_steps(folds, overfits):
-            rate = step.noise_rate
+        procedure, inline = self.procedure, self.runner.inline()
+        overfits = self.runner.map(partial(procedure.overfit, f, inline.monitor) for f in folds)
+        steps, scores = procedure.steps(folds, overfits)
+        best: list[Folds] = []
+        costs = []
+        for step in steps:
             fits = [
                 partial(
-                    fold.climb.next_layer,
+                    fold.grown,
                     overfit,
                     step,
-                    self.schedule,
-                    child_seed(self.seed, depth, number),
+                    self.fold_schedule,
+                    child_seed(self.seed, 2, depth, number),
                     inline,
                 )
                 for number, (fold, overfit) in enumerate(zip(folds, overfits, strict=True))
             ]
-            fitted = self._fit(f"validating layer {depth}, noise rate {rate:g}", fits)
-            for share in _SHARES if self._pools else _SHARES[:1]:
-                pooled = [new.pooled(old, share) for new, old in zip(fitted, folds, strict=True)]
-                chosen.append(Candidate(step, share, pooled))
-            if plan.is_published:
-                self._note_trial(rate, self._cost(chosen[-1]))
-            chosen = [min(chosen, key=self._cost)]
-        return chosen[0] if chosen else None
+            grown = self._validated(f"validating layer {depth}, rate {step.noise_rate:g}", fits)
+            shared = [[f.adjusted(share=share) for f in grown] for share in procedure.shares(grown)]
+            costs.append(procedure.cost(grown))
+            best = [min(best + shared, key=procedure.cost)]
+        self.record.trials.extend(
+            {"layer": depth, "noise_rate": rate, "score": score}
+            for rate, score in zip(procedure.rates, scores or costs, strict=True)
+        )
+        return best[0] if best else None
 
-    def _cost(self, candidate: Candidate) -> float:
-        if self.plan.is_published:
-            return average_errors(candidate.folds)["cMSE"]
-        return self.judge.cost(candidate.folds)
+    def _validated(self, description: str, fits: Sequence[Callable[[], GrowingStack]]) -> Folds:
+        """The folds' stacks, calibrated and then scored, as users would get them."""
+        with self.runner.monitor.stage(description, len(fits) * self.fold_schedule.sweeps):
+            results = self.runner.map(partial(_covered, fit) for fit in fits)
+            folds = [fold for fold, _ in results]
+            coverages = [covered for _, covered in results if covered is not None]
+            stretch = self.procedure.stretch(folds, coverages) if coverages else 1.0
+            jobs = (partial(_scored, fold.adjusted(stretch=stretch)) for fold in folds)
+            return self.runner.map(jobs, in_process=True)
 
-    def _is_better(self, candidate: Candidate, current: Candidate) -> bool:
-        if self.plan.is_published:
-            return self._cost(candidate) < self._cost(current)
-        return self.judge.is_better(candidate.folds, current.folds, self._adds_scale)
+    def _note(self, folds: Folds, is_kept: bool) -> None:
+        stage = folds[0].training.stage
+        step = stage.extension.step if stage.extension else Step(np.nan)
+        settings = {"noise_rate": step.noise_rate, "share": stage.share}
+        self.record.path.append(settings | average_errors(folds) | {"kept": is_kept})

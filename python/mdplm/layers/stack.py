@@ -1,127 +1,201 @@
-"""Layers joined by extensions, and the passage of rows through them."""
+"""Layers joined by extensions, and the way of rows up through them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from mdplm.data.rows import Rows
+from mdplm.data.rows import Column, Rows
+from mdplm.data.variables import Variable
 from mdplm.families import Family
-from mdplm.layers.extensions import DefaultExtension, Extension, Reached
 from mdplm.mixture.fitted import Layer
+from mdplm.mixture.layout import Recipe
 from mdplm.mixture.mixture import Mixture
+from mdplm.running import Monitor
+
+FULL_RATE = 0.1
+# The overfit direction on some rows, in whatever form an extension needs it
+D = TypeVar("D")
 
 
-def pool(earlier: np.ndarray, own: np.ndarray, share: float) -> np.ndarray:
-    """Exactly ``own`` at a share of one, and wherever the two agree."""
-    return own + (1 - share) * (earlier - own) if share < 1 else own
+@dataclass(frozen=True)
+class Step:
+    """What the search chooses about an extension.
+
+    A layer that ``sharpens`` lets the covariates locate its clusters too, as layer 0 does. It can
+    then restore an edge that the layers before it have blurred.
+    """
+
+    noise_rate: float = FULL_RATE
+    sharpens: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extension(ABC, Generic[D]):
+    """What leads from one layer to the next: that layer's offset and covariates."""
+
+    step: Step = Step()
+
+    @abstractmethod
+    def direction_at(self, below: "Prediction") -> D: ...
+
+    @abstractmethod
+    def rows_for(self, below: "Prediction", direction: D) -> Rows:
+        """The rows as the next layer sees them."""
+
+    @abstractmethod
+    def recipe(self, first: Recipe) -> Recipe:
+        """The next layer's, from layer 0's."""
+
+    def finished(self, training: "Prediction", direction: D, _: Monitor) -> tuple[Self, Rows]:
+        """This extension once it knows its step, and the next layer's training rows."""
+        return self, self.rows_for(training, direction)
+
+    def predicting(self, layer: Layer) -> Layer:
+        """The next layer, with the draws that its predictions use."""
+        return layer
+
+
+def added_columns(count: int, regresses: bool) -> list[Column]:
+    names = [f"x_e[{j + 1}]" for j in range(count)] if count > 1 else ["x_e"]
+    return [Column(Variable(name, name, "continuous"), True, regresses) for name in names]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A layer in its place. It takes ``share`` of the prediction from those below it.
+
+    ``stretch`` multiplies the noise of a Gaussian response, to calibrate it.
+    """
+
+    layer: Layer
+    extension: Extension[Any] | None = None
+    share: float = 1.0
+    stretch: float = 1.0
+
+    @property
+    def predicting(self) -> Layer:
+        return self.extension.predicting(self.layer) if self.extension else self.layer
+
+    def mixture(self, seen: Rows) -> Mixture:
+        return self.predicting.mixture(seen).stretched(self.stretch)
 
 
 @dataclass
-class Stack:
-    """Each layer takes its ``shares`` of the prediction, and leaves the rest to those before it.
+class Prediction:
+    """What a stage and those below it predict for some rows, as ``given`` and as ``seen`` by it.
 
-    ``stretches`` calibrate each layer's noise, for a Gaussian response.
+    Validation, the final fit and users' predictions all go through here.
     """
 
-    layers: list[Layer]
-    extensions: list[Extension] = field(default_factory=list)
-    stretches: list[float] = field(default_factory=lambda: [1.0])
-    shares: list[float] = field(default_factory=lambda: [1.0])
+    stage: Stage
+    given: Rows
+    seen: Rows
+    below: "Prediction | None" = None
+    # The stage's own, kept since they serve every share
+    _mean: np.ndarray | None = None
+    _log_density: np.ndarray | None = None
 
     @property
     def family(self) -> Family:
-        return self.layers[0].outcome.family
+        return self.stage.layer.outcome.family
 
-    def through(self, layer: int) -> "Stack":
-        end = layer + 1
-        return Stack(
-            self.layers[:end], self.extensions[:layer], self.stretches[:end], self.shares[:end]
-        )
+    def above(self, stage: Stage, seen: Rows | None = None) -> "Prediction":
+        assert stage.extension is not None
+        if seen is None:
+            seen = stage.extension.rows_for(self, stage.extension.direction_at(self))
+        return Prediction(stage, self.given, seen, self)
 
-    def predicting(self, depth: int) -> Layer:
-        """The layer, with the draws that its mean and distribution use.
+    def adjusted(self, **settings: Any) -> "Prediction":
+        """With another share or stretch."""
+        stage = replace(self.stage, **settings)
+        log_density = self._log_density if stage.stretch == self.stage.stretch else None
+        return replace(self, stage=stage, _log_density=log_density)
 
-        Clusters on x_e alone overlap, so every one adds a term to every row, and few draws suffice.
-        """
-        extension, layer = self.extensions[depth - 1] if depth else None, self.layers[depth]
-        overlaps = isinstance(extension, DefaultExtension) and not extension.step.sharpens
-        return layer.thinned if overlaps else layer
-
-    def routes(self, rows: Rows) -> list[tuple["Stack", np.ndarray]]:
-        """Stacks, with the positions of the rows that each predicts.
-
-        A later layer takes its offset as known, which it is not for a row with missing covariates.
-        Such a row stops at layer 0, which integrates them out.
-        """
-        if not self.extensions or (complete := rows.is_complete).all():
-            return [(self, np.arange(len(rows)))]
-        return [(self, np.flatnonzero(complete)), (self.through(0), np.flatnonzero(~complete))]
-
-    def _routed(self, function: Callable[["Passage"], np.ndarray], rows: Rows) -> np.ndarray:
-        """The function's results have the rows on their last axis but one."""
-        routes = self.routes(rows)
-        if len(routes) == 1:
-            return function(self.passage(rows))
-        parts = [function(stack.passage(rows.take(own))) for stack, own in routes]
-        order = np.argsort(np.concatenate([own for _, own in routes]))
-        return np.concatenate(parts, axis=-2)[..., order, :]
-
-    def passage(self, rows: Rows) -> "Passage":
-        seen, mean = [rows], np.zeros(0)
-        extension: Any
-        for depth, extension in enumerate(self.extensions):
-            layer = self.predicting(depth)
-            mean = pool(mean, layer.mean(seen[-1].ungrouped()), self.shares[depth])
-            reached = Reached(rows, seen[-1], mean)
-            seen.append(extension.apply(self.family, reached, extension.values(layer, reached)))
-        return Passage(self, seen, mean)
-
-    def last_rows(self, rows: Rows) -> Rows:
-        """The rows as the last layer sees them."""
-        return self.passage(rows).seen[-1]
-
-    def mean(self, rows: Rows) -> np.ndarray:
-        return self._routed(Passage.mean, rows)
-
-    def mean_draws(self, rows: Rows) -> np.ndarray:
-        return self._routed(Passage.mean_draws, rows)
-
-    def mean_band(self, rows: Rows, tails: list[float]) -> np.ndarray:
-        """Posterior quantiles of the mean, in the user's terms: tails by rows."""
-        family, means = self.family, self.mean_draws(rows)
-        centre = family.report(means.mean(axis=0), rows.response.trials)
-        deviations = family.difference(family.report(means, rows.response.trials), centre)
-        return centre + np.quantile(deviations, tails, axis=0)
-
-
-@dataclass
-class Passage:
-    """Some rows as each layer of a stack sees them, and their mean before the last layer."""
-
-    stack: Stack
-    seen: list[Rows]
-    earlier_mean: np.ndarray
+    def population_mean(self, monitor: Monitor | None = None) -> np.ndarray:
+        """The mean for a new group."""
+        if self._mean is None:
+            means = []
+            for piece in self.seen.ungrouped().pieces(4096):
+                (monitor or Monitor()).advance()
+                means.append(self.stage.predicting.mean(piece))
+            self._mean = np.concatenate(means)
+        if self.below is None or self.stage.share == 1:
+            return self._mean
+        return self._mean + (1 - self.stage.share) * (self.below.population_mean() - self._mean)
 
     def mean(self) -> np.ndarray:
-        own = self.stack.predicting(len(self.seen) - 1).mean(self.seen[-1])
-        return pool(self.earlier_mean, own, self.stack.shares[-1])
+        """With groups, the last layer has the whole share."""
+        if self.seen.group is None:
+            return self.population_mean()
+        return self.stage.predicting.mean(self.seen)
 
     def mixture(self) -> Mixture:
-        return self._mixture_through(len(self.seen) - 1)
+        own, share = self.stage.mixture(self.seen), self.stage.share
+        return own.pooled(self.below.mixture(), share) if self.below and share < 1 else own
 
-    def _mixture_through(self, depth: int) -> Mixture:
-        stack, share = self.stack, self.stack.shares[depth]
-        own = stack.predicting(depth).mixture(self.seen[depth]).stretched(stack.stretches[depth])
-        return own.pooled(self._mixture_through(depth - 1), share) if share < 1 else own
+    def log_density(self) -> np.ndarray:
+        """Of the rows' own responses, under ``mixture()``."""
+        if self._log_density is None:
+            self._log_density = np.concatenate(
+                [
+                    self.stage.mixture(part).logpdf(part.response.y)
+                    for part in self.seen.pieces(1024)
+                ]
+            )
+        own, share = self._log_density, self.stage.share
+        if self.below is None or share == 1:
+            return own
+        return np.logaddexp(np.log(share) + own, np.log1p(-share) + self.below.log_density())
 
     def mean_draws(self) -> np.ndarray:
         """Layer 0's uncertainty is added to each later layer's own."""
-        (first, *later), family = self.stack.layers, self.stack.family
-        draws = first.mean_draws(self.seen[0].ungrouped() if later else self.seen[0])
-        doubt = family.link(draws) - family.link(draws.mean(axis=0)) if later else 0
-        for layer, rows, share in zip(later, self.seen[1:], self.stack.shares[1:], strict=True):
-            own = family.inverse_link(family.link(layer.mean_draws(rows)) + doubt)
-            draws = pool(draws, own, share)
-        return draws
+        if self.below is None:
+            return self.stage.layer.mean_draws(self.seen)
+        first, family = self.below, self.family
+        while first.below:
+            first = first.below
+        draws = first.stage.layer.mean_draws(first.seen.ungrouped())
+        doubt = family.link(draws) - family.link(draws.mean(axis=0))
+        own = family.inverse_link(family.link(self.stage.layer.mean_draws(self.seen)) + doubt)
+        return own + (1 - self.stage.share) * (self.below.mean_draws() - own)
+
+
+@dataclass(frozen=True)
+class Stack:
+    stages: list[Stage]
+
+    @property
+    def layers(self) -> list[Layer]:
+        return [stage.layer for stage in self.stages]
+
+    @property
+    def steps(self) -> list[Step]:
+        return [stage.extension.step for stage in self.stages if stage.extension]
+
+    @property
+    def family(self) -> Family:
+        return self.stages[0].layer.outcome.family
+
+    def through(self, layer: int) -> "Stack":
+        return Stack(self.stages[: layer + 1])
+
+    def predict(self, rows: Rows) -> Prediction:
+        prediction = Prediction(self.stages[0], rows, rows)
+        for stage in self.stages[1:]:
+            prediction = prediction.above(stage)
+        return prediction
+
+    def mean(self, rows: Rows) -> np.ndarray:
+        return self.predict(rows).mean()
+
+    def mean_draws(self, rows: Rows) -> np.ndarray:
+        return self.predict(rows).mean_draws()
+
+    def mean_band(self, rows: Rows, tails: list[float]) -> np.ndarray:
+        """Posterior quantiles of the mean, in the user's terms: tails by rows."""
+        family, means, trials = self.family, self.mean_draws(rows), rows.response.trials
+        centre = family.report(means.mean(axis=0), trials)
+        deviations = family.difference(family.report(means, trials), centre)
+        return centre + np.quantile(deviations, tails, axis=0)

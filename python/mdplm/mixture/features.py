@@ -15,7 +15,7 @@ _SHARED_POINTS = 32
 _LEAST_FLOOR, _TIED_FLOOR, _MOST_FLOOR = 1e-4, 0.01, 0.05
 
 
-@dataclass
+@dataclass(frozen=True)
 class Feature:
     """A feature's cells are its kernel's columns, then its regressors, which may be the same.
 
@@ -85,7 +85,7 @@ class Feature:
         return 0.0
 
 
-@dataclass
+@dataclass(frozen=True)
 class Continuous(Feature):
     """Its kernel is one Gaussian block for all such features, which the layout builds."""
 
@@ -123,7 +123,7 @@ class Continuous(Feature):
         return np.log(self.kernel_scale.derivative(x))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Categorical(Feature):
     @property
     def n_extra_cells(self) -> int:
@@ -151,7 +151,7 @@ class Categorical(Feature):
         return {name: np.exp(theta[..., level]) for level, name in enumerate(names)}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Count(Feature):
     unit: float
     spread: float
@@ -179,7 +179,7 @@ class Count(Feature):
         return {self.column.variable.name: self.unit * theta[..., 0]}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Circular(Feature):
     floor: float
 

@@ -18,7 +18,7 @@ from mdplm.running import Runner
 _THINNED_DRAWS = 32
 
 
-@dataclass
+@dataclass(frozen=True)
 class Layer:
     """``groups`` lists the groups that it was fitted to, in the order of its labels."""
 
@@ -72,6 +72,15 @@ class Layer:
         predictor = self.predictor(rows)
         means = predictor.means(True).reshape(len(rows), self.draws.count, predictor.n_means)
         return self.outcome.restore(means.swapaxes(0, 1), rows.response.offset, rows.error_unit)
+
+    def log_density(self, rows: Rows, by_draw: bool = False) -> np.ndarray:
+        """In the data's own units: rows by one, or rows by draws."""
+        logs = self.predictor(rows.ungrouped()).log_density(by_draw)
+        logs = logs.reshape(len(rows), self.draws.count if by_draw else 1)
+        for feature in self.layout.features:
+            values = rows.x[:, feature.source]
+            logs += np.where(np.isnan(values), 0, feature.log_jacobian(values))[:, None]
+        return logs
 
     def coefficients(self, components: np.ndarray) -> np.ndarray:
         """On the core's scale, with two more axes: linear predictors, then terms."""

@@ -30,7 +30,6 @@ class Recipe:
     has_intercept: bool
     transforms: bool
     screens: bool
-    finds_copies: bool = True
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Places:
         return self.extra[number] or self.regressors[number]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Layout:
     features: list[Feature]
     outcome: Outcome | None

@@ -10,7 +10,7 @@ from mdplm.families import Family, Terms, VonMises
 from mdplm.families.von_mises import wrap
 
 
-@dataclass
+@dataclass(frozen=True)
 class Mixture:
     """Row i has the terms from ``starts[i]`` up to ``starts[i + 1]``, whose weights sum to one."""
 

@@ -13,7 +13,7 @@ from mdplm.prior import Prior, settings
 _LEAST_NOISE_VARIANCE = 1e-8
 
 
-@dataclass
+@dataclass(frozen=True)
 class Outcome:
     """A linear predictor is offset + baseline + spread * (the core's x'beta).
 
@@ -68,13 +68,6 @@ class Outcome:
         if not self.is_gaussian:
             return values
         return offset + unit * (self.baseline + self.spread * values)
-
-    def working(self, rows: Rows, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Residuals on the link scale and their weights, with gross outliers set aside."""
-        residuals, weights = self.family.working(rows.response, mean)
-        if self.n_gross:
-            residuals = np.where(gross_values(rows.response.y)[:, None], 0, residuals)
-        return residuals, weights
 
     def working_target(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """What a regression has to explain, on the link scale, with weights."""

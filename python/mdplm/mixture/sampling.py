@@ -45,7 +45,7 @@ class Schedule:
         return self.chains * (self.warmup + self.draws * self.thin)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Draws:
     """A draw's components are its clusters, weighted by size, then draws from the base measure.
 
@@ -87,7 +87,7 @@ class Draws:
         )
 
 
-@dataclass
+@dataclass(frozen=True)
 class Problem:
     blocks: list[dict[str, Any]]
     table: np.ndarray

@@ -1,19 +1,21 @@
 """The training rows by cluster."""
 
+from collections.abc import Callable
+
 import numpy as np
 from matplotlib.axes import Axes
 from scipy.stats import chi2
 
 from mdplm.data.rows import spaced
 from mdplm.errors import one_of
+from mdplm.layers.fit import Fit
 from mdplm.plots import add_legend, prepared
-from mdplm.results.base import Results
 
 _MOST_POINTS, _MOST_COLOURS = 5000, 10
 
 
-def _numeric_columns(results: Results) -> dict[str, np.ndarray]:
-    schema, rows = results._fit.schema, results._fit.kept_training().rows
+def _numeric_columns(fit: Fit) -> dict[str, np.ndarray]:
+    schema, rows = fit.schema, fit.kept_training().rows
     columns = {
         v.name: rows.x[:, j]
         for j, v in enumerate(schema.covariates.variables)
@@ -32,14 +34,20 @@ def _ellipse(points: np.ndarray) -> np.ndarray:
     return points.mean(axis=0) + circle * np.sqrt(chi2.ppf(0.9, 2) * sizes.clip(0)) @ axes.T
 
 
-def clusters(results: Results, x: str | None, y: str | None, ax: Axes | None) -> Axes:
-    columns, fit = _numeric_columns(results), results._fit
+def clusters(
+    fit: Fit,
+    labels: np.ndarray,
+    slopes: Callable[[str], np.ndarray],
+    x: str | None,
+    y: str | None,
+    ax: Axes | None,
+) -> Axes:
+    columns = _numeric_columns(fit)
     names = list(columns)
     if not names:
         raise ValueError("plot_clusters needs a numeric column")
     x = one_of("x", x or names[0], names)
     others = [name for name in names if name != x]
-    labels = results.partition().to_numpy()
     if y is None and not others:
         y, columns["cluster"] = "cluster", labels
     else:
@@ -63,7 +71,7 @@ def clusters(results: Results, x: str | None, y: str | None, ax: Axes | None) ->
         if has_lines:
             family, centre = fit.stack.family, members.mean(axis=0)
             grid = np.linspace(members[:, 0].min(), members[:, 0].max(), 50)
-            rise = np.median(results._clusters.coefficients[x][:, k]) * (grid - centre[0])
+            rise = slopes(x)[k] * (grid - centre[0])
             if family.name == "von_mises":
                 curve = centre[1] + rise
             else:

@@ -1,8 +1,5 @@
 """Plots of a regression's predictions."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,23 +7,24 @@ from matplotlib.axes import Axes
 from mdplm.data.response import Response
 from mdplm.data.rows import Rows, spaced
 from mdplm.errors import interval_tails, one_of
+from mdplm.layers.distribution import PredictiveDistribution
+from mdplm.layers.fit import Fit
 from mdplm.plots import add_legend, prepared
-from mdplm.results.distribution import PredictiveDistribution
-from mdplm.results.effects import with_values
-from mdplm.results.regression import RegressionResults
 
-_MOST_POINTS, _MOST_DENSITIES = 3000, 8
+_MOST_POINTS = 3000
 
 
-def _is_classifier(results: RegressionResults, rows: Rows) -> bool:
-    return results.family in ("binomial", "multinomial") and bool((rows.response.trials == 1).all())
+def _is_classifier(model: Fit, rows: Rows) -> bool:
+    return model.stack.family.name in ("binomial", "multinomial") and bool(
+        (rows.response.trials == 1).all()
+    )
 
 
-def _typical_rows(results: RegressionResults, rows: Rows, count: int) -> Rows:
+def _typical_rows(model: Fit, rows: Rows, count: int) -> Rows:
     """Copies of a row with each variable at its median, or its commonest level."""
     table = pd.DataFrame(rows.x)
     values = table.median().to_numpy(copy=True)
-    for j, variable in enumerate(results._fit.schema.covariates.variables):
+    for j, variable in enumerate(model.schema.covariates.variables):
         if variable.kind in ("categorical", "count"):
             values[j] = (
                 table[j].mode()[0] if variable.kind == "categorical" else np.round(values[j])
@@ -40,8 +38,8 @@ def _typical_rows(results: RegressionResults, rows: Rows, count: int) -> Rows:
     )
 
 
-def fit(results: RegressionResults, x: str | None, level: float, ax: Axes | None) -> Axes:
-    model, family = results._fit, results._fit.stack.family
+def fit(model: Fit, x: str | None, level: float, ax: Axes | None) -> Axes:
+    family = model.stack.family
     variables, rows = model.schema.covariates.variables, model.kept_training().rows
     names = [variable.name for variable in variables]
     if not names:
@@ -50,15 +48,17 @@ def fit(results: RegressionResults, x: str | None, level: float, ax: Axes | None
     variable, values = variables[j], rows.x[:, j]
     grid = np.linspace(np.nanmin(values), np.nanmax(values), 200)
     grid = np.unique(grid.round()) if variable.kind in ("categorical", "count") else grid
-    along = with_values(model, _typical_rows(results, rows, len(grid)), j, grid)
-    distribution = PredictiveDistribution(model.stack, along, pd.RangeIndex(len(grid)))
+    along = model.with_values(_typical_rows(model, rows, len(grid)), j, grid)
+    distribution = PredictiveDistribution(
+        model.stack, along, pd.RangeIndex(len(grid)), model.n_jobs
+    )
     mean = distribution.mean().to_numpy()
     lower, upper = model.stack.mean_band(along, interval_tails(level))
     ax = prepared(ax, variable.name, model.schema.response if mean.ndim == 1 else "probability")
     if variable.kind == "categorical":
         ax.set_xticks(grid, [str(variable.levels[int(code)]) for code in grid], parse_math=False)
     if mean.ndim == 2:
-        for c, name in enumerate(results.classes):
+        for c, name in enumerate(model.stack.family.response.levels):
             ax.fill_between(grid, lower[:, c], upper[:, c], color=f"C{c}", alpha=0.25, linewidth=0)
             ax.plot(grid, mean[:, c], color=f"C{c}", label=str(name))
         return add_legend(ax)
@@ -68,7 +68,7 @@ def fit(results: RegressionResults, x: str | None, level: float, ax: Axes | None
         if family.name == "von_mises"
         else 0
     )
-    if not _is_classifier(results, rows):
+    if not _is_classifier(model, rows):
         low, high = distribution.interval(level)
         ax.fill_between(
             grid,
@@ -96,17 +96,14 @@ def fit(results: RegressionResults, x: str | None, level: float, ax: Axes | None
     return add_legend(ax)
 
 
-def density(
-    results: RegressionResults, data: Any, roles: Mapping[str, Any], ax: Axes | None
-) -> Axes:
-    stack, (rows, index) = results._fit.stack, results._read(data, roles)
-    chosen = spaced(len(rows), 4 if data is None else _MOST_DENSITIES)
-    distribution = PredictiveDistribution(stack, rows.take(chosen), index[chosen])
+def density(model: Fit, rows: Rows, index: pd.Index, most: int, ax: Axes | None) -> Axes:
+    stack, chosen = model.stack, spaced(len(rows), most)
+    distribution = PredictiveDistribution(stack, rows.take(chosen), index[chosen], model.n_jobs)
     ax = prepared(
-        ax, results._fit.schema.response, "probability" if stack.family.is_discrete else "density"
+        ax, model.schema.response, "probability" if stack.family.is_discrete else "density"
     )
-    if results.classes:
-        values: Any = np.array(results.classes, dtype=object)
+    if model.stack.family.response.levels:
+        values = np.array(model.stack.family.response.levels, dtype=object)
         grid = np.arange(len(values), dtype=float)
         ax.set_xticks(grid, list(map(str, values)), parse_math=False)
     else:
@@ -119,19 +116,14 @@ def density(
     return add_legend(ax)
 
 
-def _scored_rows(
-    results: RegressionResults, data: Any, roles: Mapping[str, Any]
-) -> tuple[Rows, np.ndarray]:
-    rows = results._read(data, roles, response=True)[0].thinned(_MOST_POINTS)
-    stack = results._fit.stack
+def _scored_rows(model: Fit, rows: Rows) -> tuple[Rows, np.ndarray]:
+    rows, stack = rows.thinned(_MOST_POINTS), model.stack
     return rows, stack.family.report(stack.mean(rows), rows.response.trials)
 
 
-def observed(
-    results: RegressionResults, data: Any, roles: Mapping[str, Any], ax: Axes | None
-) -> Axes:
-    (rows, predicted), name = _scored_rows(results, data, roles), results._fit.schema.response
-    if _is_classifier(results, rows):
+def observed(model: Fit, rows: Rows, ax: Axes | None) -> Axes:
+    (rows, predicted), name = _scored_rows(model, rows), model.schema.response
+    if _is_classifier(model, rows):
         ax = prepared(
             ax, "predicted probability" + " of the observed class" * (predicted.ndim == 2), name
         )
@@ -146,20 +138,18 @@ def observed(
             s=8,
             alpha=0.5,
         )
-        labels = results.classes or [0, 1]
+        labels = model.stack.family.response.levels or [0, 1]
         ax.set_yticks(range(len(labels)), list(map(str, labels)), parse_math=False)
         return ax
     ax = prepared(ax, f"predicted {name}", f"observed {name}")
-    ax.scatter(predicted, results._fit.stack.family.observed(rows.response), s=8, alpha=0.5)
+    ax.scatter(predicted, model.stack.family.observed(rows.response), s=8, alpha=0.5)
     ax.axline((predicted[0], predicted[0]), slope=1, color="grey", linestyle=":")
     return ax
 
 
-def calibration(
-    results: RegressionResults, data: Any, roles: Mapping[str, Any], ax: Axes | None
-) -> Axes:
-    (rows, predicted), stack = _scored_rows(results, data, roles), results._fit.stack
-    if _is_classifier(results, rows):
+def calibration(model: Fit, rows: Rows, label: str, ax: Axes | None) -> Axes:
+    (rows, predicted), stack = _scored_rows(model, rows), model.stack
+    if _is_classifier(model, rows):
         ax = prepared(ax, "predicted probability", "observed frequency")
         pairs = pd.DataFrame(
             {"stated": predicted.ravel(), "seen": stack.family.observed(rows.response).ravel()}
@@ -169,12 +159,12 @@ def calibration(
     else:
         ax = prepared(ax, "level of the central interval", "share of rows covered")
         y = stack.family.observed(rows.response)
-        distribution = PredictiveDistribution(stack, rows, pd.RangeIndex(len(rows)))
+        distribution = PredictiveDistribution(stack, rows, pd.RangeIndex(len(rows)), model.n_jobs)
         high, low = distribution.cdf([y, y - stack.family.is_discrete])
         # Randomized between the steps of a discrete distribution
         places = low + (high - low) * np.random.default_rng(0).random(len(rows))
         stated = np.arange(1, 20) / 20
         seen = np.mean(np.abs(places - 0.5) <= stated[:, None] / 2, axis=1)
     ax.plot([0, 1], [0, 1], color="grey", linestyle=":", label="calibrated")
-    ax.plot(stated, seen, marker="o", label="training rows" if data is None else "these rows")
+    ax.plot(stated, seen, marker="o", label=label)
     return add_legend(ax)

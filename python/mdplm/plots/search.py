@@ -1,13 +1,13 @@
 """Plots of an MDPLM's search."""
 
+import pandas as pd
 from matplotlib.axes import Axes
 
 from mdplm.plots import add_legend, prepared
-from mdplm.results.multilevel import MDPLMResults
 
 
-def path(results: MDPLMResults, ax: Axes | None) -> Axes:
-    ax, table = prepared(ax, "layer", "mean squared error"), results.path
+def path(table: pd.DataFrame, layer: int, ax: Axes | None) -> Axes:
+    ax = prepared(ax, "layer", "mean squared error")
     for column, label in {
         "train_MSE": "training",
         "valid_MSE": "validation",
@@ -15,21 +15,16 @@ def path(results: MDPLMResults, ax: Axes | None) -> Axes:
     }.items():
         if column in table:
             ax.plot(table.index, table[column], marker="o", label=label)
-    ax.axvline(results.layer, color="grey", linestyle=":", label="layer of prediction")
+    ax.axvline(layer, color="grey", linestyle=":", label="layer of prediction")
     ax.set_xticks(list(table.index))
     return add_legend(ax)
 
 
-def noise_rates(results: MDPLMResults, ax: Axes | None) -> Axes:
-    ax = prepared(
-        ax, "noise rate", "E[cMSE]" if results._findings.is_published else "validation loss"
-    )
-    trials = results.rate_trials
+def noise_rates(trials: pd.DataFrame, rates: list[float], score: str, ax: Axes | None) -> Axes:
+    ax = prepared(ax, "noise rate", score)
     for layer, table in trials.groupby("layer"):
         ax.plot(table["noise_rate"], table["score"], marker=".", label=f"layer {layer}")
     chosen = trials.set_index(["layer", "noise_rate"])["score"]
-    scores = [chosen.loc[pair] for pair in enumerate(results.noise_rates, start=1)]
-    ax.scatter(
-        results.noise_rates, scores, s=120, facecolors="none", edgecolors="black", label="chosen"
-    )
+    scores = [chosen.loc[pair] for pair in enumerate(rates, start=1)]
+    ax.scatter(rates, scores, s=120, facecolors="none", edgecolors="black", label="chosen")
     return add_legend(ax)

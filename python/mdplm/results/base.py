@@ -1,84 +1,39 @@
 """What every fit offers: its clusters, its diagnostics, and a way to keep it."""
 
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
 
+from mdplm.arguments import Roles, TableLike, lists_roles
 from mdplm.data.rows import Rows
-from mdplm.data.schema import Schema, Training
 from mdplm.errors import interval_tails, one_of, optional_import
-from mdplm.families import Family
-from mdplm.layers.search import Findings
-from mdplm.layers.stack import Stack
-from mdplm.mixture.fitted import Layer
-from mdplm.mixture.sampling import Schedule
-from mdplm.results import diagnostics
+from mdplm.io import archive
+from mdplm.io.sharing import without_rows
+from mdplm.layers.fit import Fit
+from mdplm.results import diagnostics, export
 from mdplm.results.clusters import Clusters, best_partition, co_clustering
-from mdplm.running import in_threads
+from mdplm.results.summary import Summary, summarize
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from mdplm.results.summary import Summary
-
-PIECE_ROWS = 8192
-
-
-@dataclass
-class Fit:
-    """Everything that a results object knows, and so everything that a saved file holds."""
-
-    model: str
-    schema: Schema[Family]
-    stack: Stack
-    schedule: Schedule
-    n_rows: int
-    n_dropped: int
-    training: Training | None
-    findings: Findings | None = None
-    # The layer whose clusters are described
-    focus: int = 0
-    # Each is chains by draws: a prediction or log density at one of a few training rows
-    probes: dict[str, np.ndarray] = field(default_factory=dict)
-    # The Monte Carlo error of those, relative to the predictive standard deviation
-    relative_error: float = np.nan
-
-    @property
-    def layer(self) -> Layer:
-        return self.stack.layers[self.focus]
-
-    def kept_training(self) -> Training:
-        if self.training is None:
-            raise ValueError(
-                "this needs the training rows, but the model was saved with keep_data=False"
-            )
-        return self.training
-
-
-def by_pieces(
-    function: Callable[[Rows], np.ndarray], rows: Rows, size: int = PIECE_ROWS, axis: int = 0
-) -> np.ndarray:
-    """Bounds the memory that a prediction takes, and spreads it over the cores."""
-    size = min(size, max(256, -(-len(rows) // (os.cpu_count() or 1))))
-    return np.concatenate(
-        in_threads([partial(function, piece) for piece in rows.pieces(size)]), axis=axis
-    )
 
 
 class Results:
     """The posterior of a Dirichlet process mixture."""
 
     def __init__(self, fit: Fit) -> None:
-        self._fit = fit
         if not fit.probes and fit.training is not None:
-            fit.probes, fit.relative_error = diagnostics.probe(fit.stack, fit.training.rows)
+            probes, error = diagnostics.probe(fit)
+            fit = replace(fit, probes=probes, relative_error=error)
+        self._fit = fit
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[Fit]]:
         return type(self), (self._fit,)
 
     def __repr__(self) -> str:
@@ -112,7 +67,7 @@ class Results:
         return diagnostics.table(self.traces)
 
     def _read(
-        self, data: Any, given: Mapping[str, Any], response: bool = False
+        self, data: TableLike | None, given: Mapping[str, object], response: bool = False
     ) -> tuple[Rows, pd.Index]:
         """The rows of a table, or with none the training rows."""
         schema = self._fit.schema
@@ -127,17 +82,22 @@ class Results:
     @cached_property
     def _focus_rows(self) -> Rows:
         rows = self._fit.kept_training().rows
-        return self._fit.stack.through(self._fit.focus).last_rows(rows)
+        return self._fit.stack.through(self._fit.focus).predict(rows).seen
 
     @cached_property
     def _clusters(self) -> Clusters:
         return Clusters(self._fit.layer, self._focus_rows)
 
-    def partition(self, loss: str = "vi") -> pd.Series:
+    def partition(self, loss: Literal["vi", "binder"] = "vi") -> pd.Series:
         """Each training row's cluster, numbered from 0 by falling size.
 
         The partition minimizes the posterior expected ``loss``: "vi" (variation of information) or
         "binder". The other methods describe the clusters of the "vi" partition.
+
+        Examples
+        --------
+        >>> fit.partition().index.equals(train.index)
+        True
         """
         if one_of("loss", loss, ("vi", "binder")) == "vi":
             labels = self._clusters.of_rows
@@ -151,15 +111,30 @@ class Results:
 
         The columns are cluster, size, quantity ("weight", "location", "coefficient" or "noise"),
         term, estimate (the posterior median), and the lower and upper ends of a credible interval.
+
+        Examples
+        --------
+        >>> list(fit.components().columns)
+        ['cluster', 'size', 'quantity', 'term', 'estimate', 'lower', 'upper']
         """
         return self._clusters.table(interval_tails(level))
 
+    @lists_roles
     def membership(
-        self, data: Any = None, *, use_response: bool | None = None, **roles: Any
+        self,
+        data: TableLike | None = None,
+        *,
+        use_response: bool | None = None,
+        **roles: Unpack[Roles],
     ) -> pd.DataFrame:
         """The probability that each row belongs to each cluster of ``partition()``.
 
         A new row's response counts too if the table has it, unless ``use_response`` is False.
+
+        Examples
+        --------
+        >>> fit.membership(new).sum(axis=1).round(6).tolist()
+        [1.0, 1.0, 1.0]
         """
         clusters, fit = self._clusters, self._fit
         if data is None and use_response is not False:
@@ -169,12 +144,14 @@ class Results:
                 use_response = fit.schema.has_response(fit.schema.table(data))
             rows, index = self._read(data, roles, use_response)
             stack = fit.stack.through(fit.focus)
-            shares = by_pieces(
-                lambda piece: clusters.membership(stack.last_rows(piece), use_response), rows, 512
+            shares = fit.by_pieces(
+                lambda piece: clusters.membership(stack.predict(piece).seen, use_response),
+                rows,
+                512,
             )
         return pd.DataFrame(shares, index, pd.RangeIndex(shares.shape[1], name="cluster"))
 
-    def co_clustering(self, rows: Any = None) -> pd.DataFrame:
+    def co_clustering(self, rows: Sequence[int] | np.ndarray | slice | None = None) -> pd.DataFrame:
         """The probability that two training rows share a cluster. ``rows`` selects by position."""
         training, layer = self._fit.kept_training(), self._fit.layer
         chosen = slice(None) if rows is None else rows
@@ -182,42 +159,62 @@ class Results:
         matrix = co_clustering(layer.draws.labels[:, layer.unit_of_rows(training.rows)[chosen]])
         return pd.DataFrame(matrix, index, index)
 
-    def summary(self) -> "Summary":
-        """A short report, which prints as text and has ``as_html()`` and ``as_latex()``."""
-        from mdplm.results.summary import summarize
+    def summary(self, level: float = 0.9) -> Summary:
+        """A short report, which prints as text and has ``as_html()`` and ``as_latex()``.
 
-        return summarize(self)
+        Parameters
+        ----------
+        level
+            Of its credible intervals.
+
+        Examples
+        --------
+        >>> "Coefficients [95%]" in str(fit.summary(level=0.95))
+        True
+        """
+        interval_tails(level)
+        components = self.components(level) if self._fit.training else None
+        return summarize(self._fit, components, self.diagnostics, level)
 
     def to_arviz(self) -> Any:
         """The traces and the pointwise log likelihood, as ArviZ's own kind of object."""
-        from mdplm.results.export import to_arviz
-
-        return to_arviz(self)
+        return export.to_arviz(self._fit, self.traces)
 
     def save(self, path: str | os.PathLike[str], keep_data: bool = True) -> None:
         """Write one file, for ``mdplm.load``.
 
-        ``keep_data=False`` keeps only what prediction needs.
+        Parameters
+        ----------
+        path
+            A failed save leaves an earlier file there intact.
+        keep_data
+            False leaves out every row's values, and keeps what prediction needs. An MDPLM with a
+            layer above 0 needs its rows, so share its ``layers[0]``.
+
+        Examples
+        --------
+        >>> fit.layers[0].save("shared.mdplm", keep_data=False)
         """
-        from mdplm.io.archive import save
+        archive.save(self._fit if keep_data else without_rows(self._fit), path)
 
-        save(self._fit, path, keep_data)
+    def _slopes(self, term: str) -> np.ndarray:
+        return np.median(self._clusters.coefficients[term], axis=0)
 
-    def plot_trace(self, axes: Any = None) -> np.ndarray:
+    def plot_trace(self, axes: "Sequence[Axes] | None" = None) -> np.ndarray:
         """Each chain's log likelihood, cluster count, alpha and one prediction."""
-        return plots("sampler").trace(self, axes)
+        return plots("sampler").trace(self.traces, axes)
 
     def plot_n_clusters(self, ax: "Axes | None" = None) -> "Axes":
         """The posterior of the number of clusters."""
-        return plots("sampler").n_clusters(self, ax)
+        return plots("sampler").n_clusters(self.n_clusters, ax)
 
     def plot_clusters(
         self, x: str | None = None, y: str | None = None, ax: "Axes | None" = None
     ) -> "Axes":
         """The rows by cluster, with ellipses. If ``y`` is the response, with local lines too."""
-        return plots("clusters").clusters(self, x, y, ax)
+        return plots("clusters").clusters(self._fit, self._clusters.of_rows, self._slopes, x, y, ax)
 
 
-def plots(name: str) -> Any:
+def plots(name: str) -> ModuleType:
     """matplotlib is slow to import, and optional."""
     return optional_import(f"mdplm.plots.{name}", "Plots need", "matplotlib")

@@ -4,17 +4,12 @@ The statistics are those of Vehtari et al. (2021), as in ArviZ. They are compute
 fit needs them, and importing ArviZ takes longer than most fits.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from mdplm.data.rows import Rows, spaced
-from mdplm.layers.stack import Stack
-
-if TYPE_CHECKING:
-    from mdplm.results.base import Fit
+from mdplm.data.rows import spaced
+from mdplm.layers.fit import Fit
 
 _PROBED_ROWS, _REPORTED_ROWS = 48, 3
 # At this Monte Carlo error, relative to the predictive sd, the squared error grows by about 16%.
@@ -73,10 +68,13 @@ def table(traces: dict[str, np.ndarray]) -> pd.DataFrame:
     return pd.DataFrame(rows, index=list(traces), columns=["mean", "sd", "r_hat", "ess"])
 
 
-def probe(stack: Stack, rows: Rows) -> tuple[dict[str, np.ndarray], float]:
-    """Traces of the prediction at a few rows, and the relative Monte Carlo error of predictions."""
-    positions = spaced(len(rows), _PROBED_ROWS)
-    rows, last = rows.take(positions), stack.layers[-1]
+def probe(fit: Fit) -> tuple[dict[str, np.ndarray], float]:
+    """Traces of the prediction at a few rows, and the relative Monte Carlo error of predictions.
+
+    They vary as the draws of the layer in focus do, around the prediction of all the layers.
+    """
+    stack, positions = fit.stack, spaced(len(fit.kept_training().rows), _PROBED_ROWS)
+    rows, last = fit.kept_training().rows.take(positions), fit.layer
     shape = last.draws.n_clusters.shape
     if last.layout.outcome is None:
         name = "log_density"
@@ -84,10 +82,13 @@ def probe(stack: Stack, rows: Rows) -> tuple[dict[str, np.ndarray], float]:
         deviations = (values - values.mean(axis=0)) / np.sqrt(max(len(last.layout.features), 1))
     else:
         name, family = "prediction", stack.family
-        means = stack.mean_draws(rows)
-        values = family.report(means, rows.response.trials)
-        centre = family.report(means.mean(axis=0), rows.response.trials)
-        deviations = family.difference(values, centre)
+        means = last.mean_draws(stack.through(fit.focus).predict(rows).seen)
+        values, own, centre = (
+            family.report(each, rows.response.trials)
+            for each in (means, means.mean(axis=0), stack.mean(rows))
+        )
+        deviations = family.difference(values, own)
+        values = centre + deviations
         residuals = family.difference(family.observed(rows.response), centre)
         unit = max(
             np.abs(residuals).max(), np.ptp(values), np.spacing(np.abs(centre).max()), 1e-300
@@ -109,7 +110,7 @@ def probe(stack: Stack, rows: Rows) -> tuple[dict[str, np.ndarray], float]:
     return {f"{name}[{positions[i]}]": values[..., i].copy() for i in reported}, float(error)
 
 
-def _is_drifting(fit: "Fit") -> bool:
+def _is_drifting(fit: Fit) -> bool:
     """Whether the log likelihood moves, on average over the chains, by more than its noise."""
     trace = fit.layer.draws.log_likelihood
     quarter = trace.shape[1] // 4
@@ -120,7 +121,7 @@ def _is_drifting(fit: "Fit") -> bool:
     return bool(drift > max(4 * noise, _DRIFT * fit.n_rows))
 
 
-def trouble(fit: "Fit") -> str | None:
+def trouble(fit: Fit) -> str | None:
     """Chains on different partitions are a problem only if they predict differently."""
     warmup = max(4 * fit.schedule.warmup, 250)
     if np.isnan(fit.relative_error):

@@ -10,18 +10,11 @@ from mdplm.data.covariates import regressor_names
 from mdplm.data.rows import Rows
 from mdplm.data.scales import Scale, gross_values
 from mdplm.data.variables import Variable
-from mdplm.results.base import Fit, by_pieces
-from mdplm.running import in_threads
+from mdplm.layers.fit import Fit
+from mdplm.running import Runner
 
 MOST_ROWS = 500
 _STEP = 0.05  # of a standard deviation, on either side
-
-
-def with_values(fit: Fit, rows: Rows, j: int, values: np.ndarray | float) -> Rows:
-    """The rows with variable j set, and the columns derived from it recomputed."""
-    x = np.array(rows.x)
-    x[:, j] = values
-    return fit.schema.with_variables(rows, x)
 
 
 def _changes(
@@ -50,9 +43,9 @@ def marginal_effects(fit: Fit, rows: Rows, tails: list[float]) -> pd.DataFrame:
     for j, variable in enumerate(fit.schema.covariates.variables):
         present = rows.take(~np.isnan(rows.x[:, j]))
         for name, before, after in _changes(variable, present.x[:, j]) if len(present) else ():
-            low, high = in_threads(
+            low, high = Runner(1).map(
                 [
-                    partial(fit.stack.mean_draws, with_values(fit, present, j, v))
+                    partial(fit.stack.mean_draws, fit.with_values(present, j, v))
                     for v in (before, after)
                 ]
             )
@@ -83,14 +76,14 @@ def variable_importance(fit: Fit, rows: Rows) -> pd.DataFrame:
     family, rows = fit.stack.family, rows.thinned(2 * MOST_ROWS)
 
     def predict(some: Rows) -> np.ndarray:
-        return family.report(by_pieces(fit.stack.mean, some), some.response.trials)
+        return family.report(fit.by_pieces(fit.stack.mean, some), some.response.trials)
 
     base, order = predict(rows), np.random.default_rng(0).permutation(len(rows))
     total = np.linalg.norm(family.difference(base, base[order])) or np.inf
     locating = {feature.source for feature in fit.layer.layout.features if feature.locates}
     records = {}
     for j, variable in enumerate(fit.schema.covariates.variables):
-        change = family.difference(predict(with_values(fit, rows, j, rows.x[order, j])), base)
+        change = family.difference(predict(fit.with_values(rows, j, rows.x[order, j])), base)
         records[variable.name] = ((np.linalg.norm(change) / total) ** 2, j in locating)
     table = pd.DataFrame(
         list(records.values()),

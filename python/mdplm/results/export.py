@@ -7,16 +7,15 @@ import numpy as np
 
 from mdplm.data.rows import Rows
 from mdplm.errors import optional_import
+from mdplm.layers.fit import Fit
 from mdplm.mixture.fitted import Layer
 from mdplm.mixture.sampling import MEMORY_LIMIT
-from mdplm.results.base import Results, by_pieces
-from mdplm.results.density import log_density
 
 
 def pointwise_log_likelihood(layer: Layer, rows: Rows) -> np.ndarray:
     """log p(y | x, draw), as rows by draws."""
     if layer.layout.outcome is None:
-        return log_density(layer, rows, by_draw=True)
+        return layer.log_density(rows, by_draw=True)
     mixture, count = layer.mixture(rows), layer.draws.count
     draw = np.searchsorted(layer.draws.starts, mixture.components, side="right") - 1
     # Terms are in order of row and then of draw, and every draw has some.
@@ -32,17 +31,18 @@ def pointwise_log_likelihood(layer: Layer, rows: Rows) -> np.ndarray:
     )
 
 
-def to_arviz(results: Results) -> Any:
+def to_arviz(fit: Fit, traces: dict[str, np.ndarray]) -> Any:
     arviz = optional_import("arviz", "to_arviz() needs", "arviz")
-    fit, rows = results._fit, results._focus_rows
+    rows = fit.stack.through(fit.focus).predict(fit.kept_training().rows).seen
     layer = fit.layer
     if 8 * len(rows) * layer.draws.count > MEMORY_LIMIT:
         raise ValueError(
             "the pointwise log likelihood would not fit in memory: lower draws= or chains="
         )
-    pointwise = by_pieces(lambda piece: pointwise_log_likelihood(layer, piece), rows, 256)
-    name = fit.schema.response or "x"
-    traces = results.traces
+    pointwise = fit.by_pieces(lambda piece: pointwise_log_likelihood(layer, piece), rows, 256)
+    # A slash would be read as a path, and a variable cannot share its name with a dimension.
+    name = (fit.schema.response or "x").replace("/", "_per_")
+    name += "_" * (name in ("chain", "draw", "row", "sample"))
     groups = {
         # ArviZ keeps the name log_likelihood for the pointwise values.
         "posterior": {"joint_log_likelihood": traces.pop("log_likelihood"), **traces},

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mdplm.data.schema import Training
-from mdplm.layers.copies import is_carried_up
-from mdplm.layers.search import Findings
+from mdplm.layers.default import DefaultProcedure
+from mdplm.layers.published import PublishedProcedure
+from mdplm.layers.search import SearchRecord
 from mdplm.results.base import plots
 from mdplm.results.regression import RegressionResults
 
@@ -20,19 +21,19 @@ class MDPLMResults(RegressionResults):
     """Predictions come from the whole stack. Clusters and coefficients describe layer 0."""
 
     @property
-    def _findings(self) -> Findings:
-        assert self._fit.findings is not None
-        return self._fit.findings
+    def _search(self) -> SearchRecord:
+        assert self._fit.search is not None
+        return self._fit.search
 
     @property
     def layer(self) -> int:
         """The layer of prediction. Layer 0 is the plain model."""
-        return len(self._fit.stack.extensions)
+        return len(self._fit.stack.steps)
 
     @property
     def noise_rates(self) -> list[float]:
         """The chosen rate for each layer above 0."""
-        return [extension.step.noise_rate for extension in self._fit.stack.extensions]
+        return [step.noise_rate for step in self._fit.stack.steps]
 
     @property
     def path(self) -> pd.DataFrame:
@@ -40,22 +41,27 @@ class MDPLMResults(RegressionResults):
 
         A last layer that was rejected has kept=False.
         """
-        return pd.DataFrame(self._findings.path).rename_axis("layer")
+        return pd.DataFrame(self._search.path).rename_axis("layer")
 
     @property
     def rate_trials(self) -> pd.DataFrame:
         """The score of each noise rate at each layer: E[cMSE] if published, else validation
         loss.
         """
-        return pd.DataFrame(self._findings.trials, columns=["layer", "noise_rate", "score"])
+        return pd.DataFrame(self._search.trials, columns=["layer", "noise_rate", "score"])
 
     @cached_property
     def layers(self) -> list[RegressionResults]:
         """Each layer's own results: its clusters, and the prediction of the stack up to it."""
-        fit = replace(self._fit, findings=None)
+        fit = replace(self._fit, search=None)
         later = training = fit.training
         if training is not None and self.layer:
-            kept = is_carried_up(training.rows, not self._findings.is_published)
+            is_published = self._search.procedure == "published"
+            kept = (PublishedProcedure if is_published else DefaultProcedure).carried_up(
+                training.rows
+            )
+            if self._search.skipped_incomplete_rows:
+                kept &= training.rows.is_complete
             later = Training(training.rows.take(kept), training.index[kept])
         return [
             RegressionResults(
@@ -74,8 +80,9 @@ class MDPLMResults(RegressionResults):
 
     def plot_path(self, ax: "Axes | None" = None) -> "Axes":
         """Training, validation and combined errors by layer."""
-        return plots("search").path(self, ax)
+        return plots("search").path(self.path, self.layer, ax)
 
     def plot_noise_rates(self, ax: "Axes | None" = None) -> "Axes":
         """The score of each noise rate, for each layer tried."""
-        return plots("search").noise_rates(self, ax)
+        score = "E[cMSE]" if self._search.procedure == "published" else "validation loss"
+        return plots("search").noise_rates(self.rate_trials, self.noise_rates, score, ax)

@@ -1,17 +1,19 @@
 """The results of a regression: predictions, coefficients and effects."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import pandas as pd
 
+from mdplm.arguments import ByRow, Roles, TableLike, lists_roles
+from mdplm.data.labels import Label
 from mdplm.data.tables import index_of
 from mdplm.errors import interval_tails, whole_number
+from mdplm.layers.distribution import PredictiveDistribution
 from mdplm.layers.stack import Stack
 from mdplm.results import effects
-from mdplm.results.base import Results, by_pieces, plots
-from mdplm.results.distribution import PredictiveDistribution
+from mdplm.results.base import Results, plots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,7 +31,7 @@ class RegressionResults(Results):
         return self._fit.stack.family.name
 
     @property
-    def classes(self) -> list[Any]:
+    def classes(self) -> list[Label]:
         """The labels of a categorical response, in order."""
         return list(self._fit.stack.family.response.levels)
 
@@ -38,10 +40,13 @@ class RegressionResults(Results):
         return (
             stack
             if layer is None
-            else stack.through(whole_number("layer", layer, 0, len(stack.extensions)))
+            else stack.through(whole_number("layer", layer, 0, len(stack.steps)))
         )
 
-    def predict(self, data: Any = None, *, layer: int | None = None, **roles: Any) -> Any:
+    @lists_roles
+    def predict(
+        self, data: TableLike | None = None, *, layer: int | None = None, **roles: Unpack[Roles]
+    ) -> ByRow:
         """E[y | x], as a Series on the data's index.
 
         For a binary response this is the probability of the second level; with ``trials``, the
@@ -51,35 +56,46 @@ class RegressionResults(Results):
         stack = self._stack(layer)
         rows, index = self._read(data, roles)
         return stack.family.label(
-            stack.family.report(by_pieces(stack.mean, rows), rows.response.trials), index
+            stack.family.report(self._fit.by_pieces(stack.mean, rows), rows.response.trials), index
         )
 
+    @lists_roles
     def predict_distribution(
-        self, data: Any = None, *, layer: int | None = None, **roles: Any
+        self, data: TableLike | None = None, *, layer: int | None = None, **roles: Unpack[Roles]
     ) -> PredictiveDistribution:
         """The whole conditional distribution of the response, row by row."""
         has_labels = data is None or index_of(data) is not None
-        return PredictiveDistribution(self._stack(layer), *self._read(data, roles), has_labels)
+        return PredictiveDistribution(
+            self._stack(layer), *self._read(data, roles), self._fit.n_jobs, has_labels
+        )
 
+    @lists_roles
     def credible_band(
-        self, data: Any = None, level: float = 0.9, *, layer: int | None = None, **roles: Any
-    ) -> tuple[Any, Any]:
+        self,
+        data: TableLike | None = None,
+        level: float = 0.9,
+        *,
+        layer: int | None = None,
+        **roles: Unpack[Roles],
+    ) -> tuple[ByRow, ByRow]:
         """The lower and upper ends of a pointwise credible interval for E[y | x]."""
         stack, tails = self._stack(layer), interval_tails(level)
         rows, index = self._read(data, roles)
-        lower, upper = by_pieces(lambda piece: stack.mean_band(piece, tails), rows, 1024, axis=1)
+        lower, upper = self._fit.by_pieces(
+            lambda piece: stack.mean_band(piece, tails), rows, 1024, axis=1
+        )
         return stack.family.label(lower, index), stack.family.label(upper, index)
 
     @cached_property
-    def _fitted(self) -> Any:
+    def _fitted(self) -> ByRow:
         return self.predict()
 
     @property
-    def fittedvalues(self) -> Any:
+    def fittedvalues(self) -> ByRow:
         return self._fitted.copy()
 
     @property
-    def resid(self) -> Any:
+    def resid(self) -> ByRow:
         """The response less ``fittedvalues``.
 
         Classes count as indicators, and angles are wrapped.
@@ -107,7 +123,10 @@ class RegressionResults(Results):
         table = self.components(1 - alpha).query("quantity == 'coefficient'")
         return table.set_index(["cluster", "term"])[["lower", "upper"]].set_axis([0, 1], axis=1)
 
-    def marginal_effects(self, data: Any = None, level: float = 0.9, **roles: Any) -> pd.DataFrame:
+    @lists_roles
+    def marginal_effects(
+        self, data: TableLike | None = None, level: float = 0.9, **roles: Unpack[Roles]
+    ) -> pd.DataFrame:
         """The average slope of E[y | x] in each variable, or its change from the first level.
 
         Up to 500 rows are averaged over.
@@ -116,7 +135,10 @@ class RegressionResults(Results):
             self._fit, self._read(data, roles)[0], interval_tails(level)
         )
 
-    def variable_importance(self, data: Any = None, **roles: Any) -> pd.DataFrame:
+    @lists_roles
+    def variable_importance(
+        self, data: TableLike | None = None, **roles: Unpack[Roles]
+    ) -> pd.DataFrame:
         """How much shuffling each variable changes the predictions, as a share of their
         variance.
         """
@@ -126,16 +148,28 @@ class RegressionResults(Results):
         self, x: str | None = None, level: float = 0.9, ax: "Axes | None" = None
     ) -> "Axes":
         """The mean along one variable, with credible and predictive bands; others stay typical."""
-        return plots("predictions").fit(self, x, level, ax)
+        return plots("predictions").fit(self._fit, x, level, ax)
 
-    def plot_density(self, data: Any = None, ax: "Axes | None" = None, **roles: Any) -> "Axes":
+    @lists_roles
+    def plot_density(
+        self, data: TableLike | None = None, ax: "Axes | None" = None, **roles: Unpack[Roles]
+    ) -> "Axes":
         """The conditional density of the response, for up to eight rows."""
-        return plots("predictions").density(self, data, roles, ax)
+        return plots("predictions").density(
+            self._fit, *self._read(data, roles), 4 if data is None else 8, ax
+        )
 
-    def plot_observed(self, data: Any = None, ax: "Axes | None" = None, **roles: Any) -> "Axes":
+    @lists_roles
+    def plot_observed(
+        self, data: TableLike | None = None, ax: "Axes | None" = None, **roles: Unpack[Roles]
+    ) -> "Axes":
         """Observed against predicted responses."""
-        return plots("predictions").observed(self, data, roles, ax)
+        return plots("predictions").observed(self._fit, self._read(data, roles, True)[0], ax)
 
-    def plot_calibration(self, data: Any = None, ax: "Axes | None" = None, **roles: Any) -> "Axes":
+    @lists_roles
+    def plot_calibration(
+        self, data: TableLike | None = None, ax: "Axes | None" = None, **roles: Unpack[Roles]
+    ) -> "Axes":
         """Observed against stated coverage or, for classes, frequency against probability."""
-        return plots("predictions").calibration(self, data, roles, ax)
+        rows, label = self._read(data, roles, True)[0], "training" if data is None else "these"
+        return plots("predictions").calibration(self._fit, rows, f"{label} rows", ax)

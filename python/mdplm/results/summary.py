@@ -4,13 +4,13 @@ import re
 import textwrap
 from dataclasses import dataclass, field
 from html import escape
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mdplm.errors import interval_tails
+from mdplm.layers.fit import Fit
 from mdplm.mixture.features import Continuous
-from mdplm.results.base import Fit, Results
 from mdplm.results.diagnostics import trouble
 
 _MOST_CLUSTERS, _MOST_TERMS, _WIDEST_CELLS = 4, 12, 84
@@ -27,7 +27,7 @@ _LATEX = {
 }
 
 
-def _latex(text: Any) -> str:
+def _latex(text: object) -> str:
     return re.sub(r"[\\~^<>|\[\]*&%$#_{}]", lambda m: _LATEX.get(m[0], "\\" + m[0]), str(text))
 
 
@@ -119,9 +119,9 @@ def _listed(names: list[str]) -> str:
     return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
 
 
-def _overview(results: Results) -> pd.DataFrame:
-    fit, counts = results._fit, results.n_clusters
-    schema, (low, high) = fit.schema, np.quantile(counts, [0.05, 0.95], method="nearest")
+def _overview(fit: Fit, level: float) -> pd.DataFrame:
+    counts = fit.layer.draws.n_clusters
+    schema, (low, high) = fit.schema, np.quantile(counts, interval_tails(level), method="nearest")
     facts: dict[str, str] = {}
     if schema.coding is not None:
         facts |= {"Response": schema.response, "Family": schema.coding.name}
@@ -134,21 +134,21 @@ def _overview(results: Results) -> pd.DataFrame:
         )
     if schema.group_levels:
         facts["Groups"] = str(len(schema.group_levels))
-    facts["Clusters"] = f"mean {counts.mean():.1f}, 90% interval {low} to {high}"
+    facts["Clusters"] = f"mean {counts.mean():.1f}, {100 * level:g}% interval {low} to {high}"
     facts["Chains"] = (
         f"{counts.shape[0]} of {counts.shape[1]} draws, after {fit.schedule.warmup} warm-up sweeps"
     )
-    if fit.findings is not None:
-        facts["Procedure"] = "published" if fit.findings.is_published else "default"
-        if sizes := fit.findings.validation_sizes:
+    if fit.search is not None:
+        facts["Procedure"] = fit.search.procedure
+        if sizes := fit.search.validation_sizes:
             facts["Validation"] = f"{len(sizes)} sets, of {np.mean(sizes):.0f} rows on average"
-        facts["Layer of prediction"] = str(len(fit.stack.extensions))
+        facts["Layer of prediction"] = str(len(fit.stack.steps))
     return pd.DataFrame({"": facts}).rename(index="{}:".format)
 
 
 def _layers(fit: Fit) -> pd.DataFrame:
-    assert fit.findings is not None
-    path = pd.DataFrame(fit.findings.path)
+    assert fit.search is not None
+    path = pd.DataFrame(fit.search.path)
     table = path.drop(columns=["kept", "train_MAE", "train_MARE"]).map(number)
     return table.rename(columns=lambda name: name.replace("_", " ")).assign(
         kept=np.where(path["kept"], "yes", "no")
@@ -179,8 +179,7 @@ def _cluster_block(part: pd.DataFrame, has_intervals: bool) -> pd.DataFrame:
     return cells
 
 
-def _cluster_tables(results: Results, summary: Summary) -> None:
-    table = results.components()
+def _cluster_tables(table: pd.DataFrame, level: float, summary: Summary) -> None:
     sizes = table.groupby("cluster")["size"].first()
     table = table[table["cluster"] < _MOST_CLUSTERS]
     blocks = {
@@ -191,7 +190,7 @@ def _cluster_tables(results: Results, summary: Summary) -> None:
     if len(part := table[table["quantity"] == "location"]):
         blocks["Size and location"] = pd.concat([*blocks.values(), _cluster_block(part, False)])
     if len(part := table[table["quantity"].isin(["coefficient", "noise"])]):
-        blocks["Coefficients [90%]"] = _cluster_block(part, True)
+        blocks[f"Coefficients [{100 * level:g}%]"] = _cluster_block(part, True)
     widest = max(cells.map(len).max().sum() for cells in blocks.values())
     count = _MOST_CLUSTERS - (widest > _WIDEST_CELLS)
     for heading, cells in blocks.items():
@@ -215,7 +214,7 @@ def _notes(fit: Fit) -> list[str]:
         if is_quiet
     ]
     notes = []
-    if fit.findings is not None:
+    if fit.search is not None:
         notes.append("Clusters and coefficients describe layer 0.")
     if bent:
         notes.append(f"Transformed, with slopes averaged in their own units: {_listed(bent)}.")
@@ -233,14 +232,15 @@ def _notes(fit: Fit) -> list[str]:
     return notes
 
 
-def summarize(results: Results) -> Summary:
-    fit = results._fit
-    summary = Summary(f"{fit.model} results", {"": _overview(results)})
-    if fit.findings is not None and fit.findings.path:
+def summarize(
+    fit: Fit, components: pd.DataFrame | None, diagnostics: pd.DataFrame, level: float
+) -> Summary:
+    summary = Summary(f"{fit.model} results", {"": _overview(fit, level)})
+    if fit.search is not None and fit.search.path:
         summary.tables["Layer"] = _layers(fit)
-    if fit.training is not None:
-        _cluster_tables(results, summary)
-    diagnostics = results.diagnostics.rename(columns={"r_hat": "R-hat", "ess": "ESS"})
+    if components is not None:
+        _cluster_tables(components, level, summary)
+    diagnostics = diagnostics.rename(columns={"r_hat": "R-hat", "ess": "ESS"})
     summary.tables["Diagnostics"] = diagnostics.map(number)
     summary.notes += _notes(fit)
     return summary

@@ -1,12 +1,13 @@
-"""The smoother of centred clusters, and the noise scale built on it."""
+"""The Gaussian process, and the noise scale built on it."""
 
 import numpy as np
 import pytest
 
 from mdplm.gp import patches
-from mdplm.gp.smoother import Points, Smoother, best_profile
+from mdplm.gp.kernel import Kernel, Points, fit_kernel
+from mdplm.gp.process import GaussianProcess
+from mdplm.layers.direction import DirectionAt
 from mdplm.layers.noise import NoiseScale
-from mdplm.layers.ridge import Pull
 from mdplm.running import Monitor
 from samples import rmse
 
@@ -21,24 +22,24 @@ def test_patches_follow_a_curve_and_leave_each_row_out():
     points = rng.uniform(0, 12, (3 * patches.PATCH_ROWS, 2))
     curve = np.sin(points).sum(axis=1, keepdims=True)
     targets = curve + rng.normal(0, 0.3, curve.shape)
-    profile = patches.Profile(np.ones(2), np.full(2, 0.05), np.full(2, np.inf), 0.3, 0.2)
-    tree, left_out = patches.fit_patches(profile, points, targets, np.ones(len(points)), Monitor())
-    left_out, fitted = left_out[:, :1], tree.predict(profile, points)[:, :1]
+    kernel = Kernel(np.ones(2), np.full(2, 0.05), np.full(2, np.inf), 0.3, 0.2)
+    tree, left_out = patches.fit_patches(kernel, points, targets, np.ones(len(points)), Monitor())
+    left_out, fitted = left_out[:, :1], tree.predict(kernel, points)[:, :1]
     assert isinstance(tree, patches.Cut)
     assert max(rmse(left_out, curve), rmse(fitted, curve)) < 0.1
     assert rmse(fitted, targets) < 0.3 < rmse(left_out, targets) * 1.02
 
 
-def test_the_profile_gives_a_wave_to_its_smooth_part_and_steps_to_its_rough_one():
+def test_the_kernel_gives_a_wave_to_its_smooth_part_and_steps_to_its_rough_one():
     rng = np.random.default_rng(0)
     x = rng.uniform(-2, 2, (800, 3))
     truth = np.sin(2 * x[:, :1]) + np.floor(x[:, 1:2]) % 2
     data = unbounded(x[:400]), truth[:400] + rng.normal(0, 0.05, (400, 1)), np.ones(400)
-    profile = best_profile(*data, 400, Monitor())
-    assert profile.rough.argmax() == 1
-    assert profile.smooth.argmax() == 0
-    smoother, _ = Smoother.fit(*data, profile, Monitor())
-    assert rmse(smoother.at(unbounded(x[400:])).values, truth[400:]) < 0.2
+    kernel = fit_kernel(*data, 400, Monitor())
+    assert kernel.laplace.argmax() == 1
+    assert kernel.matern.argmax() == 0
+    process, _ = GaussianProcess.fit(kernel, x[:400], *data[1:], Monitor())
+    assert rmse(process.at(x[400:]).mean, truth[400:]) < 0.2
 
 
 @pytest.mark.parametrize("cause", ["prediction", "isolation", "place", "nothing"])
@@ -49,10 +50,10 @@ def test_the_noise_scale_follows_each_of_its_signs(cause):
     truth = logs.get(cause, np.zeros(2000))
     old, new = slice(1000), slice(1000, None)
 
-    def pull(part):
-        return Pull(np.zeros((1000, 1)), unbounded(np.transpose(x)[part]), isolation[part])
+    def at(part):
+        return DirectionAt(np.zeros((1000, 1)), unbounded(np.transpose(x)[part]), isolation[part])
 
     errors = 7 * np.exp(truth[old]) * rng.normal(size=1000)
-    model, own = NoiseScale.fit(pull(old), prediction[old], errors, Monitor())
+    model, own = NoiseScale.fit(at(old), prediction[old], errors, Monitor())
     assert rmse(np.log(own), truth[old]) < 0.2
-    assert rmse(np.log(model.at(pull(new), prediction[new])), truth[new]) < 0.2
+    assert rmse(np.log(model.at(at(new), prediction[new])), truth[new]) < 0.2

@@ -1,6 +1,4 @@
-"""The binomial and multinomial families."""
-
-from typing import Any
+"""y ~ Binomial(trials, expit(eta))."""
 
 import numpy as np
 import pandas as pd
@@ -12,10 +10,10 @@ from mdplm.data.variables import check_counts
 from mdplm.families.base import Family, Terms
 
 # Keeps logarithms, and the working residuals of a rare class, finite.
-_LEAST_PROBABILITY = 1e-9
+LEAST_PROBABILITY = 1e-9
 
 
-def _working(share: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def working_shares(share: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     variance = np.maximum(mean * (1 - mean), 1e-3)
     return (share - mean) / variance, variance
 
@@ -50,7 +48,7 @@ class Binomial(Family):
         return mean[..., 0] * trials
 
     def link(self, mean: np.ndarray) -> np.ndarray:
-        return special.logit(np.clip(mean, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+        return special.logit(np.clip(mean, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
 
     def inverse_link(self, eta: np.ndarray) -> np.ndarray:
         return special.expit(eta)
@@ -68,7 +66,9 @@ class Binomial(Family):
         return np.array([low])
 
     def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        residuals, variance = _working((response.y / np.maximum(response.trials, 1))[:, None], mean)
+        residuals, variance = working_shares(
+            (response.y / np.maximum(response.trials, 1))[:, None], mean
+        )
         return residuals, variance * np.maximum(response.trials, 1e-6)[:, None]
 
     def variance(self, terms: Terms) -> np.ndarray:
@@ -89,59 +89,3 @@ class Binomial(Family):
 
     def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
         return rng.binomial(terms.trials.astype(np.int64), special.expit(terms.eta[:, 0]))
-
-
-class Multinomial(Family):
-    name = "multinomial"
-    accepts = ()
-    is_discrete = True
-    lowest = 0.0
-
-    @property
-    def n_predictors(self) -> int:
-        return len(self.response.levels)
-
-    def decode(self, y: np.ndarray) -> np.ndarray:
-        return self.response.decode(y)
-
-    def report(self, mean: np.ndarray, trials: np.ndarray) -> np.ndarray:
-        return mean
-
-    def named_coefficients(self, beta: np.ndarray, terms: list[str]) -> dict[str, np.ndarray]:
-        return {
-            f"{level}: {term}": beta[..., c, j] - beta[..., 0, j]
-            for c, level in enumerate(self.response.levels[1:], start=1)
-            for j, term in enumerate(terms)
-        }
-
-    def label(self, values: np.ndarray, index: pd.Index) -> Any:
-        return pd.DataFrame(values, index=index, columns=self.response.levels)
-
-    def observed(self, response: Response) -> np.ndarray:
-        return np.asarray(response.y[:, None] == np.arange(self.n_predictors), dtype=float)
-
-    def link(self, mean: np.ndarray) -> np.ndarray:
-        return np.log(np.maximum(mean, _LEAST_PROBABILITY))
-
-    def inverse_link(self, eta: np.ndarray) -> np.ndarray:
-        return special.softmax(eta, axis=-1)
-
-    def baseline(self, response: Response) -> np.ndarray:
-        expected = self.inverse_link(response.offset).sum(axis=0)
-        return np.log((self.observed(response).sum(axis=0) + 0.5) / (expected + 0.5))
-
-    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return _working(self.observed(response), mean)
-
-    def variance(self, terms: Terms) -> np.ndarray:
-        probabilities = self.inverse_link(terms.eta)
-        return probabilities * (1 - probabilities)
-
-    def logpdf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
-        return special.log_softmax(terms.eta, axis=1)[np.arange(len(y)), y.astype(int)]
-
-    def cdf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
-        raise TypeError(f"{self.subject} has unordered classes, and so no cdf or quantiles")
-
-    def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
-        return np.argmax(terms.eta + rng.gumbel(size=terms.eta.shape), axis=1)

@@ -1,29 +1,47 @@
 """The predictive distribution of the response, row by row."""
 
-from collections.abc import Callable
-from functools import cached_property, partial
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from mdplm.arguments import ByRow, Seed
 from mdplm.data.rows import Rows
 from mdplm.data.tables import as_vector, shared_index
 from mdplm.errors import interval_tails, whole_number
-from mdplm.layers.stack import Passage, Stack
+from mdplm.layers.stack import Prediction, Stack
 from mdplm.mixture.mixture import Mixture
-from mdplm.running import in_threads
+from mdplm.running import Runner
 
 # Rows times draws in one piece. Each has a few terms.
 _PIECE_SIZE = 100_000
+T = TypeVar("T")
 
 
 class PredictiveDistribution:
-    """Each method gives a result for each row, on the data's index. Work is done in pieces."""
+    """What ``predict_distribution`` returns. Each method gives a result for each row.
 
-    def __init__(self, stack: Stack, rows: Rows, index: pd.Index, has_labels: bool = False) -> None:
+    Attributes
+    ----------
+    index
+        The data's index, which the results keep.
+    """
+
+    def __init__(
+        self,
+        stack: Stack,
+        rows: Rows,
+        index: pd.Index,
+        n_jobs: int | None,
+        has_labels: bool = False,
+    ) -> None:
         self._stack, self._rows, self._family = stack, rows, stack.family
         self.index, self._has_labels = index, has_labels
+        self._runner = Runner(n_jobs)
+        self._pieces: list[Prediction] = []
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -31,43 +49,37 @@ class PredictiveDistribution:
     def __repr__(self) -> str:
         return f"<{self._family.name} predictive distribution of {len(self)} rows>"
 
-    @cached_property
-    def _pieces(self) -> list[tuple[Passage, np.ndarray]]:
-        """Some rows on their way through the stack, and their positions."""
-        size = max(_PIECE_SIZE // self._stack.layers[-1].draws.count, 16)
+    def _each(self, jobs: Iterable[Callable[[], T]]) -> list[T]:
+        return self._runner.map(jobs, in_process=True)
 
-        def reach(stack: Stack, own: np.ndarray) -> tuple[Passage, np.ndarray]:
-            return stack.passage(self._rows.take(own)), own
-
-        return in_threads(
-            [
-                partial(reach, stack, own[start : start + size])
-                for stack, own in self._stack.routes(self._rows)
-                for start in range(0, len(own) or 1, size)
-            ]
+    def _join(self, function: Callable[[Prediction, slice], np.ndarray]) -> np.ndarray:
+        """The function gets a piece of the rows and its place. Its results have rows first."""
+        size = max(_PIECE_SIZE // max(s.predicting.draws.count for s in self._stack.stages), 16)
+        self._pieces = self._pieces or self._each(
+            partial(self._stack.predict, piece) for piece in self._rows.pieces(size)
+        )
+        return np.concatenate(
+            self._each(
+                partial(function, piece, slice(k * size, (k + 1) * size))
+                for k, piece in enumerate(self._pieces)
+            )
         )
 
-    def _join(self, function: Callable[[Passage, np.ndarray], np.ndarray]) -> np.ndarray:
-        """The function's results have the rows on their first axis."""
-        parts = np.concatenate(in_threads([partial(function, *piece) for piece in self._pieces]))
-        return parts[np.argsort(np.concatenate([own for _, own in self._pieces]))]
+    def _map(self, function: Callable[[Mixture, slice], np.ndarray]) -> np.ndarray:
+        return self._join(lambda prediction, place: function(prediction.mixture(), place))
 
-    def _map(self, function: Callable[[Mixture, np.ndarray], np.ndarray]) -> np.ndarray:
-        return self._join(lambda passage, own: function(passage.mixture(), own))
-
-    def mean(self) -> Any:
+    def mean(self) -> ByRow:
         """The same as ``predict``."""
-        means = self._join(lambda passage, _: passage.mean())
-        return self._family.label(
-            self._family.report(means, self._rows.response.trials), self.index
-        )
+        means = self._join(lambda prediction, _: prediction.mean())
+        reported = self._family.report(means, self._rows.response.trials)
+        return self._family.label(reported, self.index)
 
-    def std(self) -> Any:
+    def std(self) -> ByRow:
         """For angles, the circular standard deviation; for classes, that of each indicator."""
         sds = self._map(lambda mixture, _: mixture.moments[1])
         return self._family.label(sds * self._family.unit, self.index)
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: ArrayLike) -> ByRow:
         """A Series for one probability, and a DataFrame for several.
 
         An angle's quantiles lie within half a turn of its circular mean, and are not wrapped.
@@ -76,7 +88,7 @@ class PredictiveDistribution:
         if levels.ndim != 1 or not levels.size or not ((levels > 0) & (levels < 1)).all():
             raise ValueError(f"q must lie strictly between 0 and 1, not {q!r}")
 
-        def solve(mixture: Mixture, _: np.ndarray) -> np.ndarray:
+        def solve(mixture: Mixture, _: slice) -> np.ndarray:
             values = np.column_stack([mixture.quantile(level) for level in levels])
             return self._family.decode_near(values, mixture.moments[0][:, None])
 
@@ -90,7 +102,7 @@ class PredictiveDistribution:
         ends = self.quantile(interval_tails(level))
         return ends.iloc[:, 0].rename("lower"), ends.iloc[:, 1].rename("upper")
 
-    def _at(self, y: Any, function: Callable[[Mixture, np.ndarray], np.ndarray]) -> Any:
+    def _at(self, y: ArrayLike, function: Callable[[Mixture, np.ndarray], np.ndarray]) -> ByRow:
         """``y`` broadcasts against the rows, which are its last axis."""
         shared_index(data=self.index if self._has_labels else None, y=y)
         shape = np.shape(y)
@@ -116,24 +128,24 @@ class PredictiveDistribution:
             ).T.reshape(full_shape)
         return pd.Series(result, self.index) if full_shape == (len(self),) else result
 
-    def cdf(self, y: Any) -> Any:
+    def cdf(self, y: ArrayLike) -> ByRow:
         """P(Y <= y).
 
         ``y`` is one value, one for each row, or a grid with the rows on its last axis.
         """
         return self._at(y, Mixture.cdf)
 
-    def logpdf(self, y: Any) -> Any:
+    def logpdf(self, y: ArrayLike) -> ByRow:
         """The log density, or for a discrete response the log mass. ``y`` is as for ``cdf``."""
         return self._at(y, Mixture.logpdf) - np.log(self._family.unit)
 
-    def sample(self, size: int = 1, seed: int | np.random.Generator | None = None) -> np.ndarray:
+    def sample(self, size: int = 1, seed: Seed = None) -> np.ndarray:
         """An array of ``size`` draws by rows. Two labels are drawn as 0 and 1."""
         size = whole_number("size", size, 0, 2**29 // max(len(self), 1))
         entropy = int(np.random.default_rng(seed).integers(2**63))
         draws = self._map(
             lambda mixture, piece: (
-                mixture.sample(size, np.random.default_rng([entropy, *piece[:1]])).T
+                mixture.sample(size, np.random.default_rng([entropy, piece.start])).T
             )
         )
         return self._family.decode(draws.T)

@@ -1,0 +1,38 @@
+"""y ~ Poisson(exp(eta))."""
+
+import numpy as np
+from scipy import special
+
+from mdplm.data.response import Response
+from mdplm.data.variables import check_counts
+from mdplm.families.base import Terms
+from mdplm.families.log_link import LogLink
+
+
+class Poisson(LogLink):
+    name = "poisson"
+    is_discrete = True
+
+    def check(self, y: np.ndarray, trials: np.ndarray) -> None:
+        check_counts(y, self.subject)
+
+    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # The weights allow for whatever overdispersion the residuals show.
+        errors = response.y[:, None] - mean
+        excess = max(np.sum(errors**2 / mean - 1) / np.sum(mean), 0)
+        # To first order this is errors / mean, but it stays moderate where the mean is far off.
+        residuals = np.log1p(errors / (mean + 1)) * (mean + 1) / mean
+        return residuals, mean / (1 + excess * mean)
+
+    def variance(self, terms: Terms) -> np.ndarray:
+        return np.exp(terms.eta[:, 0])
+
+    def logpdf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
+        eta = terms.eta[:, 0]
+        return y * eta - np.exp(eta) - special.gammaln(y + 1)
+
+    def cdf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
+        return special.pdtr(y, np.exp(terms.eta[:, 0]))
+
+    def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
+        return rng.poisson(np.exp(terms.eta[:, 0]))
