@@ -51,7 +51,9 @@ def test_the_noise_scale_follows_each_of_its_signs(cause):
     old, new = slice(1000), slice(1000, None)
 
     def at(part):
-        return DirectionAt(np.zeros((1000, 1)), unbounded(np.transpose(x)[part]), isolation[part])
+        return DirectionAt(
+            np.zeros((1000, 1)), unbounded(np.transpose(x)[part]), isolation[part], np.zeros(1000)
+        )
 
     errors = 7 * np.exp(truth[old]) * rng.normal(size=1000)
     model, own = NoiseScale.fit(at(old), prediction[old], errors, Monitor())

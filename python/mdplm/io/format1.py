@@ -59,6 +59,9 @@ def migrated(node: Tree) -> Tree:
             new = {key: new[key] for key in ("path", "trials", "validation_sizes")}
             new |= {"procedure": procedure, "skipped_incomplete_rows": True}
         case "Stack":
+            for extension, layer in zip(new["extensions"], new["layers"][1:], strict=True):
+                if scale := extension.get("noise_scale"):
+                    scale["unit"] = layer["layout"]["outcome"]["spread"]
             parts = new["layers"], [None, *new["extensions"]], new["shares"], new["stretches"]
             keys = "layer", "extension", "share", "stretch"
             stages = zip(*parts, strict=True)

@@ -109,7 +109,7 @@ DIRECTION = Record(
     inputs=Record(Inputs, "gapped", features=Each(FEATURE), trend_features=Each(FEATURE)),
     process=PROCESS,
 )
-NOISE_SCALE = Record(NoiseScale, "low high centre slopes", process=PROCESS)
+NOISE_SCALE = Record(NoiseScale, "low high centre slopes unit", process=PROCESS)
 STEP = Record(Step, "noise_rate sharpens")
 EXTENSION = OneOf(
     published=Record(PublishedExtension, "centres residuals spread", step=STEP),

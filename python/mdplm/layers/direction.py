@@ -12,7 +12,7 @@ import numpy as np
 from mdplm.families import VonMises
 from mdplm.gp.kernel import Kernel, Points, fit_kernel
 from mdplm.gp.process import GaussianProcess
-from mdplm.layers.inputs import IMPUTATIONS, Inputs
+from mdplm.layers.inputs import Inputs
 from mdplm.layers.stack import FULL_RATE, Prediction
 from mdplm.running import Monitor
 
@@ -21,11 +21,15 @@ _RELEASED = 0.75
 
 @dataclass(frozen=True)
 class DirectionAt:
-    """d on some rows, with where they lie, and how far that is from the training rows."""
+    """d on some rows, with where they lie, and how far that is from the training rows.
+
+    ``doubt`` is the variance of the prediction over the values that a row's gaps might hide.
+    """
 
     d: np.ndarray
     points: Points
     isolation: np.ndarray
+    doubt: np.ndarray
 
     def shift(self, noise_rate: float) -> np.ndarray:
         return min(noise_rate / FULL_RATE, 1) * self.d
@@ -103,15 +107,14 @@ class Direction:
             doubt[gaps] = direction._over_copies(copies)[1]
             noise = max(float(np.median(trusted * squares)) * 2.2, 1e-300)
             trusted = np.maximum(weights / (1 + weights * doubt / noise), 1e-6)
-        isolation = direction._widened(left_out.isolation, doubt)
-        return direction, DirectionAt(left_out.mean - released, points, isolation)
+        return direction, DirectionAt(left_out.mean - released, points, left_out.isolation, doubt)
 
     def at(self, below: Prediction) -> DirectionAt:
         filled, gaps, copies = _filled(self.inputs, self.inputs.read(below.given), self.training)
         (fitted, isolation), doubt = self._refitted(filled), np.zeros(len(filled))
         fitted[gaps], doubt[gaps] = self._over_copies(copies)
         d = fitted - self.released * _plain(below)
-        return DirectionAt(d, self.inputs.points(filled), self._widened(isolation, doubt))
+        return DirectionAt(d, self.inputs.points(filled), isolation, doubt)
 
     def _refitted(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What replaces the released share of the plain model, and the rows' isolation."""
@@ -120,13 +123,15 @@ class Direction:
         return kriged.mean + self.released * np.clip(line, *self.trend_bounds), kriged.isolation
 
     def _over_copies(self, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and the variance, over imputations."""
-        fitted = self._refitted(copies.reshape(-1, copies.shape[2]))[0]
-        fitted = fitted.reshape(IMPUTATIONS, copies.shape[1], self.trend.shape[1])
-        return fitted.mean(axis=0), fitted.var(axis=0).mean(axis=1)
-
-    def _widened(self, isolation: np.ndarray, doubt: np.ndarray) -> np.ndarray:
-        return isolation + np.log1p(doubt / self.variance / np.exp(2 * isolation)) / 2
+        """The mean of what is refitted, and the doubt."""
+        values, shape = (
+            copies.reshape(-1, copies.shape[2]),
+            (*copies.shape[:2], self.trend.shape[1]),
+        )
+        fitted = self._refitted(values)[0]
+        whole = fitted + (1 - self.released) * (self.inputs.design(values) @ self.trend)
+        doubt = whole.reshape(shape).var(axis=0, ddof=1).mean(axis=1)
+        return fitted.reshape(shape).mean(axis=0), doubt
 
 
 def _filled(

@@ -1,10 +1,11 @@
 """How large the overfit model's error is likely to be in each row, relative to a typical row.
 
 Its logarithm is linear in three signs: the prediction, the row's isolation, and the size of the
-errors around the row. On a training row, all three leave that row out.
+errors around the row. On a training row, all three leave that row out. The variance that
+a row's gaps leave open is added.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,15 +19,16 @@ _TAIL_DEGREES, _PENALTY = 5.0, 10.0
 _MOST_LOG = 5.0
 
 
-def _slopes(signs: np.ndarray, squares: np.ndarray) -> np.ndarray:
+def _slopes(signs: np.ndarray, squares: np.ndarray, doubt: np.ndarray) -> np.ndarray:
     """By penalized likelihood, under Student's t."""
     from scipy.optimize import minimize
 
     def objective(b: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = b[0] + signs @ b[1:]
+        own = b[0] + signs @ b[1:]
+        logs = own + np.log1p(doubt * np.exp(-2 * own)) / 2
         ratios = squares * np.exp(-2 * logs) / _TAIL_DEGREES
         misfit = np.sum(logs + (_TAIL_DEGREES + 1) / 2 * np.log1p(ratios))
-        scores = 1 - (_TAIL_DEGREES + 1) * ratios / (1 + ratios)
+        scores = (1 - (_TAIL_DEGREES + 1) * ratios / (1 + ratios)) * np.exp(2 * (own - logs))
         gradient = np.r_[scores.sum(), scores @ signs + _PENALTY * b[1:]]
         return (misfit + _PENALTY * b[1:] @ b[1:] / 2) / len(signs), gradient / len(signs)
 
@@ -47,6 +49,7 @@ class NoiseScale:
     high: np.ndarray
     centre: np.ndarray
     slopes: np.ndarray
+    unit: float  # the standard deviation of an error at a scale of one
 
     @classmethod
     def fit(
@@ -66,15 +69,18 @@ class NoiseScale:
         width = np.where(high > low, high - low, 1)
         spread = width * np.maximum(((signs - low) / width).std(axis=0), 1e-3)
         centre = signs.mean(axis=0)
-        slopes = _slopes((signs - centre) / spread, squares + 1e-6) / spread
-        model = cls(process, low, high, centre, slopes)
-        return model, model._from_signs(signs)
+        slopes = _slopes((signs - centre) / spread, squares + 1e-6, at.doubt / typical**2) / spread
+        model = cls(process, low, high, centre, slopes, float(typical))
+        for _ in range(5):
+            relative = np.mean((errors / model.unit / model._from_signs(signs, at.doubt)) ** 2)
+            model = replace(model, unit=float(model.unit * (np.sqrt(relative) or 1)))
+        return model, model._from_signs(signs, at.doubt)
 
     def at(self, at: DirectionAt, prediction: np.ndarray) -> np.ndarray:
         around = self.process.at(at.points.values).mean
-        return self._from_signs(np.column_stack([prediction, at.isolation, around]))
+        return self._from_signs(np.column_stack([prediction, at.isolation, around]), at.doubt)
 
-    def _from_signs(self, signs: np.ndarray) -> np.ndarray:
+    def _from_signs(self, signs: np.ndarray, doubt: np.ndarray) -> np.ndarray:
         logs = np.sum((np.clip(signs, self.low, self.high) - self.centre) * self.slopes, axis=1)
         logs += np.maximum(signs[:, 1] - self.high[1], 0)
-        return np.exp(np.clip(logs, -_MOST_LOG, _MOST_LOG))
+        return np.hypot(np.exp(np.clip(logs, -_MOST_LOG, _MOST_LOG)), np.sqrt(doubt) / self.unit)
