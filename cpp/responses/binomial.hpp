@@ -18,6 +18,12 @@ class Binomial final : public Family {
     curvature = outcome.extra * probability * (1 - probability);
   }
 
+  double log_tail(const double* eta, Tail tail, Shapes) const override {
+    const double count = tail.y + !tail.is_upper;
+    if (count <= 0 || count > tail.extra) return 0;
+    return log_beta_tail(count, tail.extra - count + 1, *eta, !tail.is_upper);
+  }
+
   void to_means(Lane* values, Shapes) const override { *values = logistic_lane(*values); }
 };
 

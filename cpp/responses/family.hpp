@@ -3,13 +3,24 @@
 // precision.
 #pragma once
 
+#include <stdexcept>
+
 #include "numeric/lanes.hpp"
+#include "numeric/tails.hpp"
 
 namespace mdplm {
 
 struct Outcome {
   const Lane& y;
-  const Lane& extra;  // the trials of a binomial, or log y for a gamma
+  const Lane& extra;      // the trials of a binomial, or the link of y for a continuous family
+  const Lane& censoring;  // 1 where the response is at least y, -1 where at most; see censored.hpp
+  int size;
+};
+
+// The event that one row's response is at least y, or at most y
+struct Tail {
+  double y, extra;
+  bool is_upper;
 };
 
 using Shapes = const double*;
@@ -22,12 +33,17 @@ class Family {
   // Whether the log likelihood is quadratic in eta, so that one Newton step reaches its mode
   virtual bool is_quadratic() const { return false; }
   virtual int n_means() const { return 1; }
+  // Whether a predictor is held within bounds in prediction, as an unbounded mean must be
+  virtual bool needs_bounds(int) const { return true; }
 
   // Terms that depend only on the outcome may be left out.
   virtual Lane log_likelihood(const Lane* eta, Outcome outcome, Shapes phi) const = 0;
   // The derivative in predictor `which`, and a positive curvature such as Fisher's information
   virtual void differentiate(const Lane* eta, int which, Outcome outcome, Shapes phi, Lane& slope,
                              Lane& curvature) const = 0;
+  virtual double log_tail(const double*, Tail, Shapes) const {
+    throw std::invalid_argument("only an ordered response can be censored");
+  }
   // Replaces the predictors by the means.
   virtual void to_means(Lane* values, Shapes phi) const = 0;
 };

@@ -1,6 +1,7 @@
 // A generalized linear model in each cluster (Hannah, Blei and Powell 2011), for any family:
-//   eta_c = offset_c + x' beta_kc,  phi_ks = 1 / (exp(-lambda_ks) + E),
-// with each beta_kc, and lambda_k, as in normal_hierarchy.hpp, and a floor E on the dispersion.
+//   eta_c = offset_c + x' beta_kc,  phi_ks = L + 1 / (exp(-lambda_ks) + E),
+// with each beta_kc, and lambda_k, as in normal_hierarchy.hpp, a floor E on the dispersion,
+// and a least precision L where the mean grows with the dispersion.
 // Coefficients move by Metropolis-Hastings from a Newton step (Gamerman 1997) of random length, so
 // there is nothing to tune; each lambda moves by slice sampling.
 // theta: beta (p for each predictor), then phi and lambda (one of each for each shape).
@@ -32,7 +33,9 @@ class GlmResponse : public Response {
         gradient_(p_),
         outcome_(settings.column("outcome")),
         extra_(settings.column("extra")),
+        censoring_(settings.has("censoring") ? settings.column("censoring") : extra_),
         floor_(settings.number("floor")),
+        least_(settings.has("least_precision") ? settings.number("least_precision") : 0),
         proposals_(q_, CanonicalNormal(p_)),
         lambda_proposals_(shapes_),
         forward_(p_),
@@ -134,8 +137,10 @@ class GlmResponse : public Response {
 
   void predict(const double* theta, const Tile& tile, double margin,
                Lane* predictors) const override {
-    for (int c = 0; c < q_; ++c)
-      predictors[c] = design_.combine_bounded(theta + c * p_, tile, margin) + tile[offsets_[c]];
+    for (int c = 0; c < q_; ++c) {
+      const double leeway = family_->needs_bounds(c) ? margin : HUGE_VAL;
+      predictors[c] = design_.combine_bounded(theta + c * p_, tile, leeway) + tile[offsets_[c]];
+    }
   }
 
   Lane log_likelihood(const double* theta, const Tile& tile,
@@ -148,7 +153,9 @@ class GlmResponse : public Response {
   }
 
  protected:
-  Outcome outcome(const Tile& tile) const { return {tile[outcome_], tile[extra_]}; }
+  Outcome outcome(const Tile& tile) const {
+    return {tile[outcome_], tile[extra_], tile[censoring_], tile.size()};
+  }
   Shapes phi(const double* theta) const { return theta + q_ * p_; }
 
   // The hooks below are where random effects enter.
@@ -198,7 +205,7 @@ class GlmResponse : public Response {
   Index lambda_place() const { return q_ * p_ + shapes_; }
 
   void set_lambda(int s, double lambda, double* theta) const {
-    theta[q_ * p_ + s] = 1 / (std::exp(std::min(-lambda, 200.0)) + (s == 0 ? floor_ : 0));
+    theta[q_ * p_ + s] = least_ + 1 / (std::exp(std::min(-lambda, 200.0)) + (s == 0 ? floor_ : 0));
     theta[lambda_place() + s] = lambda;
   }
 
@@ -330,8 +337,8 @@ class GlmResponse : public Response {
     }
   }
 
-  int outcome_, extra_;
-  double floor_;
+  int outcome_, extra_, censoring_;
+  double floor_, least_;
   std::optional<NormalHierarchy> dispersion_;
   std::vector<CanonicalNormal> proposals_;
   std::vector<NormalApproximation> lambda_proposals_;

@@ -8,12 +8,12 @@ namespace mdplm {
 
 struct KeptTile {
   Lanes eta;
-  Lane y, extra;
+  Lane y, extra, censoring;
   Shapes phi;
   std::array<int, kTileRows> rows;
   int size;
 
-  Outcome outcome() const { return {y, extra}; }
+  Outcome outcome() const { return {y, extra, censoring, size}; }
 };
 
 class KeptRows {
@@ -26,6 +26,7 @@ class KeptRows {
     kept.eta = eta;
     kept.y = outcome.y;
     kept.extra = outcome.extra;
+    kept.censoring = outcome.censoring;
     kept.phi = phi;
     kept.size = tile.size();
     for (int i = 0; i < kTileRows; ++i) kept.rows[i] = tile.row(i);

@@ -21,8 +21,8 @@ WITH_GAPS = [name for name in CASES if build(name, FIXED).missing.any()]
 class Stored:
     """A few draws, and more than two tiles of new rows."""
 
-    def __init__(self, name):
-        self.mixture = mixture = build(name, FIXED)
+    def __init__(self, mixture):
+        self.mixture = mixture
         chain = new_chain(mixture, mixture.example(seed=1), seed=1)
         chain.run(20, DRAWS, 10)
         draws = chain.take_draws()
@@ -79,7 +79,9 @@ class Stored:
         return eta.reshape(shape), response.means(clusters[-1], eta).reshape(shape)
 
 
-stored_draws = cache(Stored)
+@cache
+def stored_draws(name):
+    return Stored(build(name, FIXED))
 
 
 @pytest.mark.parametrize(
