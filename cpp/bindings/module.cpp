@@ -181,10 +181,6 @@ void bind_predictor(py::module_& module) {
                  to_array(std::move(mixture.weights)), to_array(std::move(mixture.predictors)),
                  to_array(std::move(mixture.variances)));
            })
-      .def("memberships",
-           [](BoundPredictor& self) {
-             return to_array(without_gil([&] { return self.predictor->memberships(); }));
-           })
       .def("log_likelihoods",
            [](BoundPredictor& self) {
              return to_array(without_gil([&] { return self.predictor->log_likelihoods(); }));
@@ -204,9 +200,9 @@ void bind_predictor(py::module_& module) {
            });
 }
 
-py::tuple search_partition(const Array<std::uint16_t>& labels, bool is_binder, Index start) {
+py::tuple search_partition(const Array<std::uint16_t>& labels, bool is_binder, Index start, Index most) {
   require(labels.ndim() == 2, "the shape of the labels");
-  PartitionSearch search(labels.data(), labels.shape(0), labels.shape(1), is_binder, start);
+  PartitionSearch search(labels.data(), labels.shape(0), labels.shape(1), is_binder, start, most);
   without_gil([&] { search.improve(); });
   return py::make_tuple(search.loss(), to_array(search.partition()));
 }

@@ -14,9 +14,10 @@ namespace mdplm {
 
 class PartitionSearch {
  public:
-  // `labels` is units x draws. The search starts from one draw.
+  // `labels` is units x draws. The search starts from one draw, and makes no more clusters
+  // than `most` or that draw has.
   PartitionSearch(const std::uint16_t* labels, Index n_units, Index n_draws, bool is_binder,
-                  Index start)
+                  Index start, Index most)
       : labels_(labels),
         n_draws_(n_draws),
         partition_(n_units),
@@ -33,7 +34,7 @@ class PartitionSearch {
         counts[d] = std::max<Index>(counts[d], labels[unit * n_draws + d] + 1);
     }
     for (Index d = 0; d < n_draws; ++d) first_cells_[d + 1] = first_cells_[d] + counts[d];
-    n_clusters_ = 2 * counts[start] + 2;
+    n_clusters_ = std::max(counts[start], most);
     sizes_.setZero(n_clusters_);
     tables_.setZero(n_clusters_, first_cells_.back());
     for (Index unit = 0; unit < n_units; ++unit)

@@ -303,18 +303,6 @@ SparseMixture Predictor::mixture(bool given_response) {
   return result;
 }
 
-std::vector<double> Predictor::memberships() {
-  std::vector<double> result(clusters().count);
-  for_each_tile([&] {
-    for (Index draw = 0; draw < clusters().n_draws(); ++draw) {
-      weigh(draw, false);
-      for (Index term = 0; term < n_terms(); ++term)
-        result[terms_[term]] += shares_[term].head(tile_.size()).sum();
-    }
-  });
-  return result;
-}
-
 std::vector<double> Predictor::log_likelihoods() {
   std::vector<double> result(clusters().n_draws());
   for_each_tile([&] {

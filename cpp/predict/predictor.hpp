@@ -63,8 +63,6 @@ class Predictor {
   std::vector<double> means(bool by_draw);
   // Weights sum to one in each row. With `given_response`, they also account for the row's y.
   SparseMixture mixture(bool given_response);
-  // Each cluster's probability in its draw, summed over the rows
-  std::vector<double> memberships();
   // For each draw, the sum of log p(y | x), less any terms in the response alone
   std::vector<double> log_likelihoods();
   // The predictive log density of the covariates, rows x draws or averaged over draws

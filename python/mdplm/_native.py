@@ -3,7 +3,7 @@
 import os
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING
 
 _use_avx2 = (
     import_module("mdplm._cpu").has_avx2
@@ -11,4 +11,9 @@ _use_avx2 = (
     and find_spec("mdplm._core_avx2") is not None
 )
 INSTRUCTION_SET = "avx2" if _use_avx2 else "portable"
-core: Any = import_module(f"mdplm._core_{INSTRUCTION_SET}")
+if TYPE_CHECKING:
+    from mdplm import _core as core
+else:
+    core = import_module(f"mdplm._core_{INSTRUCTION_SET}")
+
+__all__ = ["INSTRUCTION_SET", "core"]

@@ -26,13 +26,14 @@ from mdplm.mixture.sampling import Schedule
 from mdplm.prior import Prior
 from mdplm.results.base import Results
 from mdplm.results.density import DPMixtureResults
-from mdplm.results.diagnostics import trouble
+from mdplm.results.diagnostics import trouble, unsettled_populations
 from mdplm.results.loading import results_of
 from mdplm.results.multilevel import MDPLMResults
 from mdplm.results.regression import RegressionResults
 from mdplm.running import Monitor, Runner, computing
 
 R = TypeVar("R", bound=Results)
+_MOST_COMPONENTS = 100
 # A constructor's arguments by name, as locals() gives them on its first line
 Arguments = dict[str, Any]
 
@@ -66,7 +67,8 @@ class Model(Generic[R]):
             raise TypeError("kinds must map column names to kinds, such as {'visits': 'count'}")
         if cluster_on is not None:
             cluster_on = [cluster_on] if isinstance(cluster_on, str) else list(map(str, cluster_on))
-        is_published = given.get("procedure") == "published"
+        procedure = one_of("procedure", given.get("procedure", "default"), ("default", "published"))
+        is_published = procedure == "published"
         self._schema, self._training, self._used = build_schema(
             formula,
             table,
@@ -77,6 +79,9 @@ class Model(Generic[R]):
             random_effects=not is_published,
         )
         transforms = one_of("transform", given.get("transform"), ("auto", None)) == "auto"
+        if (count := given["n_components"]) is not None:
+            units = len(self._schema.group_levels) or len(self._training.rows)
+            count = whole_number("n_components", count, 1, min(units, _MOST_COMPONENTS))
         self._recipe = Recipe(
             self._schema.covariates.columns,
             self._schema.coding,
@@ -84,6 +89,9 @@ class Model(Generic[R]):
             formula.has_intercept,
             transforms=transforms and not is_published,
             screens=cluster_on is None and not is_published,
+            has_populations=formula.response is not None and not is_published,
+            n_components=count,
+            random_terms=self._schema.random_terms,
         )
 
     def fit(
@@ -103,8 +111,9 @@ class Model(Generic[R]):
         Parameters
         ----------
         chains, warmup, draws, thin
-            Each chain runs ``warmup + draws * thin`` sweeps. The defaults are 8, 400, 25 and 8, or
-            4, 200, 50 and 2 above 5,000 rows. If you give ``draws``, ``thin`` defaults to 1.
+            Each chain runs ``warmup + draws * thin`` sweeps. The defaults are 8, 250, 125 and 2, or
+            4, 200, 250 and 1 above 5,000 rows. Unless you give one of the last three, the run is
+            lengthened until the chains agree. If you give ``draws``, ``thin`` defaults to 1.
         seed
             The same seed gives the same draws for any ``n_jobs``.
         n_jobs
@@ -143,7 +152,9 @@ class Model(Generic[R]):
                 self.partial_results = self._results(search) if search.stack.stages else None
                 raise Interrupted(self.partial_results) from None
             results = self._results(search)
-        if message := trouble(results._fit):
+        # Above layer 0, an MDPLM does not rest on its populations. Its summary still tells.
+        fit = results._fit
+        if message := trouble(fit) or (not fit.stack.steps and unsettled_populations(fit)):
             warn(message, ConvergenceWarning)
         return results
 
@@ -152,7 +163,7 @@ class Model(Generic[R]):
             type(self).__name__,
             self._schema,
             search.stack,
-            search.schedule,
+            search.first_schedule,
             len(search.rows),
             len(self._used) - len(search.rows),
             self._training,
@@ -188,28 +199,37 @@ class _Regression(Model[R]):
 
 
 class DPGLM(_Regression[RegressionResults]):
-    """A Dirichlet process mixture of generalized linear models (Hannah, Blei and Powell 2011).
+    """A mixture of generalized linear models that finds how many populations there are.
+
+    Populations own the regressions, and a Dirichlet process describes the covariates, on which
+    their shares may depend. A formula may have lme4's random effects, such as ``(x | subject)``.
 
     Parameters
     ----------
     endog, exog
-        The response and the covariates. Each cluster has an intercept: do not add a constant.
+        The response and the covariates. Each population has an intercept: do not add a constant.
     family
         "gaussian", "binomial", "poisson", "negative_binomial", "gamma", "multinomial" or
         "von_mises". By default, Gaussian for numbers, binomial for booleans, 0/1 or two labels,
         and multinomial for more labels.
     cluster_on
-        The columns that locate the clusters. By default, every covariate but those that show no
-        relation to the response or to a covariate that has one.
+        The columns on which the populations' shares may depend. By default, every covariate but
+        those that show no relation to the response or to a covariate that has one.
     kinds
         Maps a column to "continuous", "categorical", "count" or ("circular", period), where its
         dtype does not tell.
     groups, offset, exposure, trials
-        Each a column's name or an array. All rows of a group share a cluster.
+        Each a column's name or an array. All rows of a group share a population, and the group has
+        a random intercept unless the formula gives its effects.
     prior
         An ``mdplm.Prior``.
     transform
         "auto" allows a monotone transform of each skewed covariate; None turns that off.
+    procedure
+        "published" is the joint mixture of Hannah, Blei and Powell (2011), in which each cluster of
+        the covariates has a regression of its own.
+    n_components
+        Fixes the number of populations.
 
     Examples
     --------
@@ -232,6 +252,8 @@ class DPGLM(_Regression[RegressionResults]):
         trials: ColumnLike | None = None,
         prior: Prior | None = None,
         transform: Literal["auto"] | None = "auto",
+        procedure: Literal["default", "published"] = "default",
+        n_components: int | None = None,
     ) -> None:
         self._from_arrays(locals())
 
@@ -250,6 +272,8 @@ class DPGLM(_Regression[RegressionResults]):
         trials: ColumnLike | None = None,
         prior: Prior | None = None,
         transform: Literal["auto"] | None = "auto",
+        procedure: Literal["default", "published"] = "default",
+        n_components: int | None = None,
     ) -> Self:
         """Build the model from a formula, such as ``"y ~ ."``, and a table.
 
@@ -312,6 +336,7 @@ class MDPLM(_Regression[MDPLMResults]):
         prior: Prior | None = None,
         transform: Literal["auto"] | None = "auto",
         procedure: Literal["default", "published"] = "default",
+        n_components: int | None = None,
         layers: int | None = None,
         max_layers: int | None = None,
         noise_rates: Sequence[float] | None = None,
@@ -335,6 +360,7 @@ class MDPLM(_Regression[MDPLMResults]):
         prior: Prior | None = None,
         transform: Literal["auto"] | None = "auto",
         procedure: Literal["default", "published"] = "default",
+        n_components: int | None = None,
         layers: int | None = None,
         max_layers: int | None = None,
         noise_rates: Sequence[float] | None = None,
@@ -348,7 +374,7 @@ class MDPLM(_Regression[MDPLMResults]):
 
     def _prepare(self, formula: Formula, table: pd.DataFrame, given: Arguments) -> None:
         procedure: type[DefaultProcedure | PublishedProcedure] = DefaultProcedure
-        if one_of("procedure", given["procedure"], ("default", "published")) == "published":
+        if given["procedure"] == "published":
             one_of("family under procedure='published'", given["family"], (None, "gaussian"))
             procedure, given = PublishedProcedure, given | {"family": "gaussian"}
         super()._prepare(formula, table, given)
@@ -368,7 +394,7 @@ class DPMixture(Model[DPMixtureResults]):
     ----------
     data
         A table. Every column but that of the groups is modelled.
-    kinds, groups, prior
+    kinds, groups, prior, n_components
         As for ``DPGLM``.
 
     Examples
@@ -385,6 +411,7 @@ class DPMixture(Model[DPMixtureResults]):
         kinds: Kinds | None = None,
         groups: ColumnLike | None = None,
         prior: Prior | None = None,
+        n_components: int | None = None,
     ) -> None:
         given = dict(locals())
         shared_index(data=data, groups=groups)

@@ -74,7 +74,7 @@ class VariancePrior:
 
 _PARTS: dict[str, Any] = {
     "coefficient": NormalPrior | None,
-    **dict.fromkeys(("location", "dispersion"), NormalPrior),
+    **dict.fromkeys(("location", "dispersion", "random_effects"), NormalPrior),
     **dict.fromkeys(("covariance", "noise", "count", "circular"), VariancePrior),
 }
 
@@ -86,17 +86,24 @@ class Prior:
     Parameters
     ----------
     concentration, concentration_limit
-        Fix alpha, or truncate its prior. Zero holds the model to one cluster.
+        Fix the cells' alpha, or truncate its prior. Zero holds the model to one cluster.
+    population_odds
+        The prior odds of one more population.
+    mixing
+        Fix gamma. A large one gives all cells the same shares of the populations, and a small one
+        gives each cell one population.
     location, covariance
         The means and covariances of the continuous covariates.
     covariance_form
         "full" or "diagonal". None chooses by the number of columns.
     coefficient
-        The regression coefficients. None gives a mean_scale of 0.5, a spread_scale of 0.4 divided
-        by the number of slopes but at least 0.1, and 1 tail degree. Counts, whose link magnifies
-        the tails, get at least 0.03 and 4 degrees.
+        The regression coefficients. None gives the defaults in docs/model.md, which depend on the
+        number of slopes.
     noise, dispersion
-        The Gaussian noise, and the logarithm of another family's precision.
+        The Gaussian noise, and the logarithm of another family's precision. With random effects,
+        ``dispersion`` serves the Gaussian too.
+    random_effects
+        Only its spread, spread_scale and tail_degrees apply.
     correlated_coefficients
         Give the coefficients Lee's full Wishart precision V, in place of a diagonal one.
     smoothing, smoothing_scale
@@ -123,10 +130,15 @@ class Prior:
     circular: VariancePrior = VariancePrior(degrees_range=(1.0, 1e4))
     covariate_floor: float | None = None
     response_floor: float | None = None
+    population_odds: float = 0.1
+    mixing: float | None = None
+    random_effects: NormalPrior = NormalPrior(tail_degrees=2.0)
 
     def __post_init__(self) -> None:
         _check_positive(self, "concentration", "covariate_floor", "response_floor", zero=True)
-        _check_positive(self, "smoothing", "smoothing_scale")
+        _check_positive(self, "smoothing", "smoothing_scale", "mixing")
+        if not 0 < self.population_odds <= 0.9:
+            raise ValueError("population_odds in the prior must lie in (0, 0.9]")
         if not 0.01 <= self.concentration_limit <= 1e6:
             raise ValueError("concentration_limit in the prior must lie from 0.01 to 1e6")
         one_of("covariance_form", self.covariance_form, (None, "full", "diagonal"))
@@ -134,11 +146,15 @@ class Prior:
             if not isinstance(value := getattr(self, field.name), _PARTS.get(field.name, object)):
                 raise TypeError(f"{field.name} in the prior cannot be a {type(value).__name__}")
 
-    def on_coefficients(self, is_count: bool, n_slopes: int) -> NormalPrior:
+    def on_coefficients(self, is_count: bool, n_slopes: int, has_populations: bool) -> NormalPrior:
+        if self.coefficient is not None:
+            return self.coefficient
+        spread = 0.4 / max(n_slopes, 1)
+        if has_populations:
+            size = min(0.5, max(n_slopes, 1) ** -0.5)
+            return NormalPrior(None, None, size, max(0.1, spread), tail_degrees=1.0 + is_count)
         least, tails = (0.03, 4.0) if is_count else (0.1, 1.0)
-        spread = max(least, 0.4 / max(n_slopes, 1))
-        usual = NormalPrior(mean_scale=0.5, spread_scale=spread, tail_degrees=tails)
-        return self.coefficient or usual
+        return NormalPrior(None, None, 0.5, max(least, spread), tails)
 
 
 def settings(name: str, part: NormalPrior | VariancePrior, **extra: Any) -> dict[str, Any]:

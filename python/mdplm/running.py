@@ -38,6 +38,11 @@ class Monitor:
             if self._bar is not None:
                 self._bar.update(sweeps)
 
+    def extend(self, sweeps: int) -> None:
+        with self._changed:
+            if self._bar is not None:
+                self._bar.total += sweeps
+
     def run(self, job: Callable[[], T]) -> T:
         with self._changed:
             self._running += 1
@@ -74,7 +79,7 @@ class Monitor:
         try:
             yield
             if self._bar is not None:
-                self._bar.update(sweeps - self._bar.n)
+                self._bar.update(self._bar.total - self._bar.n)
         finally:
             with self._changed:
                 if self._bar is not None:

@@ -6,9 +6,11 @@ import numpy as np
 
 from mdplm.data.rows import spaced
 
-# A map is linear for this share of the training range beyond it, and logarithmic further out.
+# Towards gross values, a map is linear for this share of the usual range, and then logarithmic.
 LINEAR_MARGIN = 0.5
 _SOFTNESS = 0.1
+# Squares of this many training ranges are still finite.
+_FARTHEST = 1e100
 _GROSS_GAP = 5
 _LEAST_SKEWNESS = 0.75
 # The lowest tenth of a normal distribution is about as long as the next four tenths.
@@ -51,6 +53,8 @@ class Scale:
 
     The usual training values run from 0 to 1 before and after the bend, which is
     log(1 + bend u) / log(1 + bend). A negative ``bend`` mirrors it, for skew to the left.
+    The tails begin at the ends of ``linear``. Only a side with gross training values has one, which
+    keeps a mistyped value from setting a slope.
     """
 
     origin: float
@@ -59,10 +63,11 @@ class Scale:
     mean: float = 0.0
     sd: float = 1.0
     is_constant: bool = False
+    linear: tuple[float, float] = (-LINEAR_MARGIN, 1 + LINEAR_MARGIN)
 
     @classmethod
     def fit(cls, values: np.ndarray, usual: np.ndarray, centre: bool = True) -> "Scale":
-        values = values[usual]
+        gross, values = values[~usual], values[usual]
         if values.size == 0:
             return cls(0.0, 1.0, is_constant=True)
         low, high = float(values.min()), float(values.max())
@@ -71,10 +76,15 @@ class Scale:
             low, high = min(low, 0), max(high, 0)
         if high - low <= 4 * np.spacing(size):
             return cls(low, size or 1.0, is_constant=True)
+        linear = (
+            -LINEAR_MARGIN if (gross < low).any() else -np.inf,
+            1 + LINEAR_MARGIN if (gross > high).any() else np.inf,
+        )
+        scale = cls(low, high - low, linear=linear)
         if centre:
-            return cls(low, high - low)._standardized(values)
+            return scale._standardized(values)
         rms = np.sqrt(np.mean((values / (high - low)) ** 2))
-        return cls(low, high - low, mean=-low / (high - low), sd=float(rms))
+        return replace(scale, mean=-low / (high - low), sd=float(rms))
 
     def _standardized(self, values: np.ndarray) -> "Scale":
         bent = self._bent(values)
@@ -100,7 +110,7 @@ class Scale:
 
     def _position(self, x: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
-            u = np.clip((x - self.origin) / self.unit, -1e250, 1e250)
+            u = np.clip((x - self.origin) / self.unit, -_FARTHEST, _FARTHEST)
         return 1 - u if self.bend < 0 else u
 
     def _bent(self, x: np.ndarray) -> np.ndarray:
@@ -110,13 +120,9 @@ class Scale:
         u = np.sign(u) * np.log1p(bend * np.abs(u)) / np.log1p(bend)
         return 1 - u if self.bend < 0 else u
 
-    def overshoot(self, x: np.ndarray) -> np.ndarray:
-        """How far x lies beyond the linear part of the map, in training ranges."""
-        return np.fmax(np.abs(self._bent(x) - 0.5) - 0.5 - LINEAR_MARGIN, 0)
-
     def forward(self, x: np.ndarray) -> np.ndarray:
         u = self._bent(x)
-        inside = np.clip(u, -LINEAR_MARGIN, 1 + LINEAR_MARGIN)
+        inside = np.clip(u, *self.linear)
         beyond = u - inside
         if (np.abs(beyond) > 0).any():
             u = inside + np.sign(beyond) * _SOFTNESS * np.log1p(np.abs(beyond) / _SOFTNESS)
@@ -124,7 +130,7 @@ class Scale:
 
     def inverse(self, z: np.ndarray) -> np.ndarray:
         u = z * self.sd + self.mean
-        inside = np.clip(u, -LINEAR_MARGIN, 1 + LINEAR_MARGIN)
+        inside = np.clip(u, *self.linear)
         growth = np.expm1(np.minimum(np.abs(u - inside) / _SOFTNESS, 500))
         u = inside + np.sign(u - inside) * _SOFTNESS * growth
         if bend := abs(self.bend):
@@ -134,7 +140,8 @@ class Scale:
         return self.origin + self.unit * u
 
     def derivative(self, x: np.ndarray) -> np.ndarray:
-        slope = 1 / (1 + self.overshoot(x) / _SOFTNESS) / self.unit / self.sd
+        u = self._bent(x)
+        slope = 1 / (1 + np.abs(u - np.clip(u, *self.linear)) / _SOFTNESS) / self.unit / self.sd
         if bend := abs(self.bend):
             slope = slope * bend / np.log1p(bend) / (1 + bend * np.abs(self._position(x)))
         return slope

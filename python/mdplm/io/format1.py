@@ -52,6 +52,8 @@ def migrated(node: Tree) -> Tree:
             new["kind"] = re.sub("(?<=.)(?=[A-Z])", "_", name).lower()
         case "Part" if isinstance(new["source"], dict):
             new["source"]["kind"] = "expression"
+        case "Outcome":
+            new = {key: new[key] for key in ("family", "baseline", "spread", "bounds", "floor")}
         case "Rows":
             new["response"] = {key: new.pop(key) for key in ("y", "trials", "offset")}
         case "Findings":

@@ -28,11 +28,13 @@ from mdplm.layers.noise import NoiseScale
 from mdplm.layers.published import PublishedExtension
 from mdplm.layers.search import SearchRecord
 from mdplm.layers.stack import Stack, Stage, Step
+from mdplm.mixture.draws import Cells, Draws
+from mdplm.mixture.factors import Factor
 from mdplm.mixture.features import Categorical, Circular, Continuous, Count
 from mdplm.mixture.fitted import Layer
 from mdplm.mixture.layout import Layout
 from mdplm.mixture.outcome import Outcome
-from mdplm.mixture.sampling import Draws, Schedule
+from mdplm.mixture.sampling import Schedule
 from mdplm.prior import NormalPrior, Prior, VariancePrior
 
 # From a table to rows
@@ -72,11 +74,11 @@ VARIANCE = Record(VariancePrior, "variance degrees scale degrees_range")
 PRIOR = Record(
     Prior,
     "concentration concentration_limit covariance_form correlated_coefficients smoothing "
-    "smoothing_scale covariate_floor response_floor",
-    **dict.fromkeys(["location", "coefficient", "dispersion"], NORMAL),
+    "smoothing_scale covariate_floor response_floor population_odds mixing",
+    **dict.fromkeys(["location", "coefficient", "dispersion", "random_effects"], NORMAL),
     **dict.fromkeys(["covariance", "noise", "count", "circular"], VARIANCE),
 )
-SCALE = Record(Scale, "origin unit bend mean sd is_constant")
+SCALE = Record(Scale, "origin unit bend mean sd is_constant linear")
 _SHARED = "source points frequencies shift locates regresses"
 FEATURE = OneOf(
     continuous=Record(
@@ -86,16 +88,22 @@ FEATURE = OneOf(
     count=Record(Count, f"{_SHARED} unit spread", column=COLUMN),
     circular=Record(Circular, f"{_SHARED} floor", column=COLUMN),
 )
-OUTCOME = Record(Outcome, "baseline spread bounds floor limits overall_sd n_gross", family=FAMILY)
+OUTCOME = Record(Outcome, "baseline spread bounds floor reach is_conjugate", family=FAMILY)
 LAYOUT = Record(
-    Layout, "has_intercept quiet is_full", features=Each(FEATURE), outcome=OUTCOME, prior=PRIOR
+    Layout,
+    "has_intercept quiet is_full has_populations",
+    factors=Each(Record(Factor, "terms sources standardizer blocks levels")),
+    features=Each(FEATURE),
+    outcome=OUTCOME,
+    prior=PRIOR,
 )
 DRAWS = Record(
     Draws,
     "parameters weights starts n_clusters concentration log_likelihood labels labelled "
-    "block_starts",
+    "block_starts hyperparameters effects effect_covariances",
+    cells=Record(Cells, "parameters weights starts shares mixing"),
 )
-LAYER = Record(Layer, "groups", layout=LAYOUT, draws=DRAWS)
+LAYER = Record(Layer, "groups shortfall", layout=LAYOUT, draws=DRAWS)
 
 # From one layer to the next
 

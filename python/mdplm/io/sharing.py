@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from mdplm._native import core
 from mdplm.data.expressions import Expression
 from mdplm.data.rows import Rows
 from mdplm.data.scales import Scale
 from mdplm.io.records import Tree
 from mdplm.layers.fit import Fit
 from mdplm.layers.stack import Stack
+from mdplm.mixture.draws import Cells, Draws
 from mdplm.mixture.features import Categorical, Continuous, Feature
 from mdplm.mixture.fitted import Layer
-from mdplm.mixture.sampling import Draws
 
 # No number in the file may rest on fewer rows.
 _FEWEST = 5
@@ -42,9 +43,11 @@ def without_rows(fit: Fit) -> Fit:
     features = [_blurred(f, rows.x[:, f.source], rng) for f in layer.layout.features]
     if outcome := layer.layout.outcome:
         low, high = outcome.bounds + np.array([-0.1, 0.1]) * rng.uniform(0.1, 1, 2)
-        outcome = replace(outcome, bounds=(low, high), limits=(-np.inf, np.inf))
+        outcome = replace(outcome, bounds=(low, high))
     layout = replace(layer.layout, features=features, outcome=outcome)
-    layer = replace(layer, layout=layout, draws=_without_loners(layer, rows))
+    layer = _without_small_levels(
+        replace(layer, layout=layout, draws=_without_loners(layer, rows)), rows
+    )
     return replace(fit, training=None, probes={}, stack=Stack([replace(first, layer=layer)]))
 
 
@@ -103,6 +106,7 @@ def _widened(scale: Scale, before: float, after: float) -> Scale:
         scale.origin - start * scale.unit,
         width * scale.unit,
         scale.bend * width / (1 - bend * before),
+        linear=scale.linear,
     )
     ends = scale.origin + scale.unit * np.array([0.0, 1.0])
     old, new = scale.forward(ends), wider.forward(ends)
@@ -113,17 +117,63 @@ def _widened(scale: Scale, before: float, after: float) -> Scale:
 def _without_loners(layer: Layer, rows: Rows) -> Draws:
     """A row that usually has a cluster nearly to itself could be averaged out of the draws.
 
-    Its small clusters take the parameters of a new cluster, which come last in each draw.
+    Its small clusters take the parameters of another: a new cluster's, which come last in each
+    draw, or else the largest population's.
     """
     draws = layer.draws
     n_rows, firsts = np.bincount(layer.unit_of_rows(rows)), draws.starts[draws.labelled]
     is_alone = np.array([np.bincount(labels, n_rows)[labels] <= 2 for labels in draws.labels])
     is_alone &= is_alone.mean(axis=0) > 0.5
-    exposed = draws.weights <= 2
+    exposed = draws.shares * len(n_rows) <= 2
     for draw in draws.labelled:  # only there can loners be told from rows that pass through
         exposed[draws.starts[draw] : draws.starts[draw + 1]] = False
     exposed[(firsts[:, None] + draws.labels)[is_alone]] = True
-    new = np.repeat(draws.starts[1:] - 1, np.diff(draws.starts))
-    parameters = draws.parameters[np.where(exposed, new, np.arange(len(new)))]
     labels = np.zeros((0, 0), np.uint16) if layer.groups is None else draws.labels
-    return replace(draws, parameters=parameters, labels=labels)
+    stand_ins, cells = draws.starts[1:] - 1, draws.cells
+    if cells is not None:
+        stand_ins = np.lexsort([draws.weights, draws.draw_of_components])[stand_ins]
+        parameters = _replaced(cells, _cells_of_loners(layer, cells, rows), cells.starts[1:] - 1)
+        cells = replace(cells, parameters=parameters)
+    parameters = _replaced(draws, exposed, stand_ins)
+    return replace(draws, parameters=parameters, labels=labels, cells=cells)
+
+
+def _replaced(draws: Draws | Cells, exposed: np.ndarray, stand_ins: np.ndarray) -> np.ndarray:
+    others = np.repeat(stand_ins, np.diff(draws.starts))
+    return draws.parameters[np.where(exposed, others, np.arange(len(others)))]
+
+
+def _cells_of_loners(layer: Layer, cells: Cells, rows: Rows) -> np.ndarray:
+    """Cells keep no labels, so the covariates tell which rows they hold."""
+    exposed = np.zeros(len(cells.weights), dtype=bool)
+    arrays = {name: getattr(cells, name) for name in ("parameters", "weights", "starts")}
+    arrays["margins"] = cells.weights
+    for piece in rows.pieces(256) if cells.parameters.size else ():
+        table, missing = layer.layout.encode(piece)
+        kernels = layer.layout.blocks(missing)[:-1]
+        predictor = core.Predictor(kernels, core.Table(table, missing), arrays, None, np.zeros(0))
+        starts, cell, weights, *_ = predictor.mixture(False)
+        weights *= cells.weights[cell] < _FEWEST
+        is_loner = np.repeat(np.add.reduceat(weights, starts[:-1]) > 0.5, np.diff(starts))
+        exposed[cell[is_loner & (weights * layer.draws.count > 0.5)]] = True
+    return exposed
+
+
+def _without_small_levels(layer: Layer, rows: Rows) -> Layer:
+    """The effects of a level with one or two rows are nearly its responses, so it becomes new."""
+    factors, kept = [], []
+    for factor in layer.layout.factors:
+        is_kept = np.bincount(factor.cells(rows)[:, 0].astype(int)) > 2
+        # The core needs a level, so one that no row can have stands in for none.
+        levels = factor.levels[is_kept] if is_kept.any() else np.array([-2])
+        factors.append(replace(factor, levels=levels))
+        kept.append(np.repeat(is_kept, factor.size * layer.layout.n_mixed_predictors))
+    if (effects := layer.draws.effects) is None:
+        return layer
+    parts = np.split(effects, np.cumsum(list(map(len, kept)))[:-1], axis=1)
+    parts = [
+        part[:, own] if own.any() else 0 * part[:, : len(own) // len(factor.levels)]
+        for part, own, factor in zip(parts, kept, layer.layout.factors, strict=True)
+    ]
+    layout = replace(layer.layout, factors=factors)
+    return replace(layer, layout=layout, draws=replace(layer.draws, effects=np.hstack(parts)))

@@ -69,6 +69,7 @@ class UngroupedExtension(ProcessExtension):
 
     def recipe(self, first: Recipe) -> Recipe:
         added = added_columns(self.direction.trend.shape[1], False)
+        first = replace(first, has_populations=False, n_components=None)
         if self.step.sharpens:
             return replace(first, columns=first.columns + added, has_intercept=True)
         screened = {feature.source for feature in self.direction.inputs.features}

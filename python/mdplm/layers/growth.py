@@ -7,7 +7,8 @@ import numpy as np
 
 from mdplm.data.rows import Rows
 from mdplm.layers.stack import Extension, Prediction, Stage, Step
-from mdplm.mixture.fitted import Layer, LayerFit
+from mdplm.mixture.fitted import Layer
+from mdplm.mixture.fitting import LayerFit
 from mdplm.mixture.layout import Recipe
 from mdplm.mixture.sampling import Schedule
 from mdplm.running import Monitor, Runner

@@ -49,7 +49,12 @@ class PublishedExtension(Extension[np.ndarray]):
         return replace(rows, x=np.hstack([rows.x, added]))
 
     def recipe(self, first: Recipe) -> Recipe:
-        return replace(first, columns=first.columns + added_columns(1, True), has_intercept=True)
+        return replace(
+            first,
+            n_components=None,
+            columns=first.columns + added_columns(1, True),
+            has_intercept=True,
+        )
 
 
 class PublishedProcedure(Procedure):

@@ -14,7 +14,8 @@ from mdplm.layers.growth import GrowingStack
 from mdplm.layers.procedure import Folds, Procedure
 from mdplm.layers.scores import average_errors
 from mdplm.layers.stack import Stack, Stage, Step
-from mdplm.mixture.fitted import Layer, LayerFit
+from mdplm.mixture.fitted import Layer
+from mdplm.mixture.fitting import LayerFit
 from mdplm.mixture.layout import Recipe
 from mdplm.mixture.sampling import Schedule, child_seed
 from mdplm.running import Runner
@@ -62,6 +63,7 @@ class Search:
             warmup=min(schedule.warmup, 250 if len(rows) <= FEW_ROWS else 100),
             draws=min(schedule.draws, 12),
             thin=2,
+            open_ended=False,
         )
         self.record, self.stack = SearchRecord(procedure.name), Stack([])
 
@@ -99,6 +101,7 @@ class Search:
                 layer = fit.run(child_seed(self.seed, 0), self.runner)
             return layer
         finally:
+            self.first_schedule = fit.schedule
             layer, monitor.salvage = layer or fit.salvaged(monitor.salvage), None
             self.stack = Stack([Stage(layer)] if layer else [])
 

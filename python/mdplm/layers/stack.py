@@ -79,7 +79,7 @@ class Stage:
         return self.extension.predicting(self.layer) if self.extension else self.layer
 
     def mixture(self, seen: Rows) -> Mixture:
-        return self.predicting.mixture(seen).stretched(self.stretch)
+        return self.predicting.for_distributions.mixture(seen).stretched(self.stretch)
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """How one column of the rows becomes columns of the core's table, and which kernel models them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,8 @@ from mdplm.data.covariates import regressor_names, regressors
 from mdplm.data.rows import Column
 from mdplm.data.scales import Scale, gross_values
 from mdplm.prior import Prior, as_setting, settings
+
+Average = Callable[[np.ndarray], np.ndarray]
 
 _SHARED_POINTS = 32
 _LEAST_FLOOR, _TIED_FLOOR, _MOST_FLOOR = 1e-4, 0.01, 0.05
@@ -76,6 +79,10 @@ class Feature:
     def locations(self, theta: np.ndarray) -> dict[str, np.ndarray]:
         """Where clusters lie, in the user's units, from the parameters of the kernel."""
         raise NotImplementedError
+
+    def pooled(self, theta: np.ndarray, average: Average) -> np.ndarray:
+        """The parameters that locate a mixture of some cells."""
+        return average(theta)
 
     def decode(self, cells: np.ndarray) -> np.ndarray:
         """The user's values, from the kernel's columns."""
@@ -150,6 +157,9 @@ class Categorical(Feature):
         names = regressor_names(self.column.variable, has_reference=False)
         return {name: np.exp(theta[..., level]) for level, name in enumerate(names)}
 
+    def pooled(self, theta: np.ndarray, average: Average) -> np.ndarray:
+        return np.log(np.maximum(average(np.exp(theta)), 1e-300))
+
 
 @dataclass(frozen=True)
 class Count(Feature):
@@ -200,6 +210,9 @@ class Circular(Feature):
         centre = np.angle(turns.sum(axis=0)) % (2 * np.pi)
         angle = centre + np.angle(turns * np.exp(-1j * centre))
         return {self.column.variable.name: angle * self.column.variable.period / (2 * np.pi)}
+
+    def pooled(self, theta: np.ndarray, average: Average) -> np.ndarray:
+        return np.angle(average(np.exp(1j * theta)))
 
     def decode(self, cells: np.ndarray) -> np.ndarray:
         turns = np.arctan2(cells[:, 0], cells[:, 1]) / (2 * np.pi)

@@ -2,29 +2,37 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy import special
 
 from mdplm._native import core
 from mdplm.data.rows import Rows
 from mdplm.families import Terms
-from mdplm.mixture.layout import Layout, Recipe, fit_layout
+from mdplm.mixture.draws import Draws
+from mdplm.mixture.factors import places_in
+from mdplm.mixture.layout import Layout
 from mdplm.mixture.mixture import Mixture
 from mdplm.mixture.outcome import Outcome
-from mdplm.mixture.sampling import Draws, Problem, Schedule, gather, sample
-from mdplm.running import Runner
 
-_THINNED_DRAWS = 32
+if TYPE_CHECKING:
+    from mdplm._core import Predictor
+
+_THINNED_DRAWS, _DISTRIBUTION_DRAWS = 32, 200
 
 
 @dataclass(frozen=True)
 class Layer:
-    """``groups`` lists the groups that it was fitted to, in the order of its labels."""
+    """``groups`` lists the groups that it was fitted to, in the order of its labels.
+
+    ``shortfall`` says how the chains failed to agree on the populations, if they did.
+    """
 
     layout: Layout
     draws: Draws
     groups: np.ndarray | None
+    shortfall: str | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -33,34 +41,37 @@ class Layer:
 
     @cached_property
     def thinned(self) -> "Layer":
-        """A quicker copy, for rows without groups."""
+        """A much quicker copy."""
         return replace(self, draws=self.draws.thinned(_THINNED_DRAWS))
+
+    @cached_property
+    def for_distributions(self) -> "Layer":
+        """Each draw adds terms to each row, and noise hides the Monte Carlo error of fewer."""
+        return replace(self, draws=self.draws.thinned(_DISTRIBUTION_DRAWS))
 
     def units_of(self, group: np.ndarray) -> np.ndarray:
         """Each row's column in the labels, or -1 for a new group."""
         assert self.groups is not None
-        place = np.minimum(np.searchsorted(self.groups, group), len(self.groups) - 1)
-        return np.where(self.groups[place] == group, place, -1)
+        return places_in(self.groups, group)
 
     def unit_of_rows(self, training: Rows) -> np.ndarray:
         return np.arange(len(training)) if training.group is None else self.units_of(training.group)
 
-    def predictor(self, rows: Rows) -> Any:
+    @cached_property
+    def _posterior(self) -> dict[str, np.ndarray]:
+        shares, outcome = self.draws.shares, self.layout.outcome
+        return self.draws.arrays() | {"margins": outcome.margins(shares) if outcome else shares}
+
+    @cached_property
+    def _wide_labels(self) -> np.ndarray:
+        return self.draws.labels.astype(np.uint16)
+
+    def predictor(self, rows: Rows) -> "Predictor":
         table, missing = self.layout.encode(rows)
-        draws = self.draws
         units = None if rows.group is None or self.groups is None else self.units_of(rows.group)
-        return core.Predictor(
-            self.layout.blocks(missing),
-            core.Table(table, missing),
-            {
-                "parameters": draws.parameters,
-                "weights": draws.weights,
-                "starts": draws.starts,
-                "margins": np.zeros(len(draws.weights)),
-            },
-            units,
-            draws.labels[:0] if units is None else draws.labels,
-        )
+        labels = self.draws.labels[:0] if units is None else self._wide_labels
+        blocks = self.layout.blocks(missing)
+        return core.Predictor(blocks, core.Table(table, missing), self._posterior, units, labels)
 
     def mean(self, rows: Rows) -> np.ndarray:
         predictor = self.predictor(rows)
@@ -85,7 +96,7 @@ class Layer:
     def coefficients(self, components: np.ndarray) -> np.ndarray:
         """On the core's scale, with two more axes: linear predictors, then terms."""
         shape = (self.outcome.family.n_predictors, len(self.layout.term_names))
-        start = self.draws.block_starts[-1]
+        start = 0 if self.draws.cells else self.draws.block_starts[-1]
         flat = self.draws.parameters[components, start : start + shape[0] * shape[1]]
         return flat.reshape(*components.shape, *shape)
 
@@ -99,9 +110,17 @@ class Layer:
         logs = np.log(self.precision(np.arange(len(self.draws.weights))))
         return float(np.exp(np.average(logs, weights=self.draws.weights)))
 
+    @cached_property
+    def _new_effects(self) -> np.ndarray:
+        """For each component and predictor, a standard normal: one stratum of it for each draw."""
+        rng, count = np.random.default_rng(0), self.draws.count
+        strata = np.tile(np.arange(count)[:, None], self.outcome.family.n_predictors)
+        scores = special.ndtri((rng.permuted(strata, axis=0) + 0.5) / count)
+        return scores[self.draws.draw_of_components]
+
     def mixture(self, rows: Rows) -> Mixture:
         """Each row's predictive distribution."""
-        starts, components, weights, eta, _ = self.predictor(rows).mixture(False)
+        starts, components, weights, eta, variances = self.predictor(rows).mixture(False)
         counts = np.diff(starts)
         family = self.outcome.family
         offset, unit = (
@@ -112,10 +131,12 @@ class Layer:
         if rows.noise_scale is not None:
             # The floor holds in every row, however small its scale.
             phi = 1 / np.maximum(unit[:, 0] ** 2 / phi, self.outcome.floor * self.outcome.spread**2)
-        if self.outcome.is_gaussian and (overshoot := self.layout.overshoot(rows)).any():
-            # Far from the data, the response is at least as uncertain as it is overall.
-            doubt = 2 * self.outcome.overall_sd * overshoot / (1 + overshoot)
-            phi = 1 / (1 / phi + np.repeat(doubt**2, counts))
+        if variances.any():
+            variances = variances.reshape(eta.shape).clip(0) * self.outcome.spread**2
+            if self.outcome.is_gaussian:
+                phi = 1 / (1 / phi + variances[:, 0])
+            else:
+                eta += np.sqrt(variances) * self._new_effects[components]
         return Mixture(
             family,
             starts,
@@ -123,27 +144,3 @@ class Layer:
             Terms(eta, phi, np.repeat(rows.response.trials, counts)),
             components,
         )
-
-
-class LayerFit:
-    """A layer ready to sample. It outlives an interrupt, to give the draws so far."""
-
-    def __init__(self, recipe: Recipe, rows: Rows, schedule: Schedule) -> None:
-        self.layout = fit_layout(recipe, rows)
-        self.schedule = schedule
-        self.groups, group_starts = None, []
-        if rows.group is not None:
-            order = np.argsort(rows.group, kind="stable")
-            self.groups, firsts = np.unique(rows.group[order], return_index=True)
-            rows, group_starts = rows.take(order), [*firsts.tolist(), len(rows)]
-        table, missing = self.layout.encode(rows)
-        self.problem = Problem(
-            self.layout.blocks(missing), table, missing, group_starts, recipe.prior
-        )
-
-    def run(self, seed: np.random.SeedSequence, runner: Runner) -> Layer:
-        return Layer(self.layout, sample(self.problem, self.schedule, seed, runner), self.groups)
-
-    def salvaged(self, chains: dict[int, Any]) -> Layer | None:
-        draws = gather([chains[number] for number in sorted(chains)], self.problem, self.schedule)
-        return None if draws is None else Layer(self.layout, draws, self.groups)

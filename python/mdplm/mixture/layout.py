@@ -1,17 +1,21 @@
 """One layer's table and blocks, as the core takes them.
 
-The table's columns are: ones, the regressors, the response, then whatever else the kernels need.
+The table's columns are: ones, the regressors, the response, whatever else the kernels need, and
+then each factor's level and regressors.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from mdplm.data.random_effects import RandomTerm
 from mdplm.data.rows import Column, Rows
-from mdplm.families import Family, Poisson
+from mdplm.families import Family, Multinomial, Poisson
 from mdplm.mixture import relevance
+from mdplm.mixture.factors import Factor, fit_factors
 from mdplm.mixture.features import Continuous, Feature, fit_feature
 from mdplm.mixture.outcome import Outcome, fit_outcome
 from mdplm.prior import Prior, settings
@@ -22,7 +26,10 @@ _COLUMN_MULTIPLE = 4
 
 @dataclass(frozen=True)
 class Recipe:
-    """A layer's settings, before it has seen any rows."""
+    """A layer's settings, before it has seen any rows.
+
+    Without ``has_populations`` it is the papers' joint mixture, and takes no ``random_terms``.
+    """
 
     columns: list[Column]
     family: Family | None
@@ -30,6 +37,9 @@ class Recipe:
     has_intercept: bool
     transforms: bool
     screens: bool
+    has_populations: bool = False
+    n_components: int | None = None
+    random_terms: list[RandomTerm] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,7 @@ class Places:
     regressors: list[list[int]]
     extra: list[list[int]]
     n_regressors: int  # with the column of ones
+    factors: list[int]
     width: int
 
     def kernel(self, number: int) -> list[int]:
@@ -51,6 +62,8 @@ class Layout:
     has_intercept: bool
     quiet: list[bool]
     is_full: bool
+    has_populations: bool = False
+    factors: list[Factor] = field(default_factory=list)
 
     @cached_property
     def places(self) -> Places:
@@ -63,9 +76,15 @@ class Layout:
         # The Gaussian columns come first, so that the sums of products cover no others.
         for j in sorted(range(len(extra)), key=lambda j: j not in self.gaussian):
             extra[j] = list(range(place, place := place + self.features[j].n_extra_cells))
-        return Places(
-            regressors, extra, n_regressors, -(-place // _COLUMN_MULTIPLE) * _COLUMN_MULTIPLE
-        )
+        *factors, place = np.cumsum([place, *(1 + f.size for f in self.factors)]).tolist()
+        width = -(-place // _COLUMN_MULTIPLE) * _COLUMN_MULTIPLE
+        return Places(regressors, extra, n_regressors, factors, width)
+
+    @property
+    def n_mixed_predictors(self) -> int:
+        """How many linear predictors have random effects."""
+        family = self.outcome.family if self.outcome else None
+        return family.n_predictors if isinstance(family, Multinomial) else 1
 
     @cached_property
     def gaussian(self) -> dict[int, Continuous]:
@@ -102,21 +121,13 @@ class Layout:
                 piece[:, places.n_regressors :][:, : self.outcome.n_cells] = self.outcome.cells(
                     part
                 )
+            for factor, place in zip(self.factors, places.factors, strict=True):
+                piece[:, place : place + 1 + factor.size] = factor.cells(part)
         missing = np.isnan(table)
         if not missing.any():
             return table, None
         table[missing] = 0
         return table, missing.view(np.uint8)
-
-    def overshoot(self, rows: Rows) -> np.ndarray:
-        """How far each row lies outside the training data, in training ranges."""
-        distance = np.zeros(len(rows))
-        for feature in self.features:
-            if isinstance(feature, Continuous) and not feature.kernel_scale.is_constant:
-                distance = np.maximum(
-                    distance, feature.kernel_scale.overshoot(rows.x[:, feature.source])
-                )
-        return distance
 
     @cached_property
     def _kernels(self) -> list[dict[str, Any]]:
@@ -162,20 +173,24 @@ class Layout:
             return []
         owners = [-1 if self.quiet[j] else j for j, f in enumerate(self.features) for _ in f.names]
         tiers = np.unique([-2] * self.has_intercept + owners, return_inverse=True)[1]
-        return [
-            self.outcome.block(self.places.n_regressors, self.prior)
-            | {
-                "first_regressor": int(not self.has_intercept),
-                "last_regressor": self.places.n_regressors - 1,
-            }
-            | settings(
-                "coefficient",
-                self.prior.on_coefficients(isinstance(self.outcome.family, Poisson), len(owners)),
-                tiers=tiers,
-                held_tiers=not self.gaussian,
-                full=self.prior.correlated_coefficients,
-            )
-        ]
+        block = self.outcome.block(self.places.n_regressors, self.prior)
+        block |= {
+            "first_regressor": int(not self.has_intercept),
+            "last_regressor": self.places.n_regressors - 1,
+        }
+        block |= settings(
+            "coefficient",
+            self.prior.on_coefficients(
+                isinstance(self.outcome.family, Poisson), len(owners), self.has_populations
+            ),
+            tiers=tiers,
+            held_tiers=self.has_populations or not self.gaussian,
+            held_mean=self.has_populations,
+            full=self.prior.correlated_coefficients,
+        )
+        for r, (factor, place) in enumerate(zip(self.factors, self.places.factors, strict=True)):
+            block |= factor.settings(f"factor{r}", place, self.n_mixed_predictors)
+        return [block | settings("effect", self.prior.random_effects)]
 
     def kernel_parameters(self, starts: list[int]) -> dict[int, int]:
         """Where each locating feature's parameters begin, given where each block's do."""
@@ -186,27 +201,49 @@ class Layout:
         )
 
 
+def is_by_group(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Marks the columns that never differ within a group, wherever they are not missing."""
+    return np.asarray(pd.DataFrame(values).groupby(group).nunique().max() <= 1)
+
+
 def fit_layout(recipe: Recipe, rows: Rows) -> Layout:
-    centre = recipe.has_intercept
+    centre, columns = recipe.has_intercept, recipe.columns
+    if recipe.has_populations and recipe.screens and rows.group is not None:
+        # A group has one cell, so only what describes the whole group can locate it.
+        pairs = zip(columns, is_by_group(rows.x, rows.group), strict=True)
+        columns = [replace(column, locates=column.locates and bool(own)) for column, own in pairs]
     features = [
         fit_feature(column, source, rows.x[:, source], recipe.prior, centre, recipe.transforms)
-        for source, column in enumerate(recipe.columns)
-        if column.locates or column.regresses
+        for source, column in enumerate(columns)
+        if recipe.columns[source].locates or column.regresses
     ]
+    factors = fit_factors(recipe.random_terms if recipe.has_populations else [], rows)
     quiet = np.zeros(len(features), dtype=bool)
     outcome = None
     if recipe.family is not None:
-        outcome = fit_outcome(recipe.family, rows, recipe.prior, centre)
+        outcome = fit_outcome(recipe.family, rows, recipe.prior, centre, bool(factors))
         sample = rows.thinned(relevance.MOST_ROWS)
-        target, weights = outcome.working_target(sample)
         if centre:
-            features = relevance.bend_regressors(features, sample.x, target, weights)
+            features = relevance.bend_regressors(features, sample, outcome)
         if recipe.screens:
+            target, weights = outcome.working_target(sample)
             quiet = relevance.quiet_features(features, sample.x, target * np.sqrt(weights))
-    features = [
-        replace(f, locates=False) if is_quiet else f
-        for f, is_quiet in zip(features, quiet, strict=True)
-    ]
+    for j, feature in enumerate(features):
+        has_gaps = np.isnan(rows.x[:, feature.source]).any()
+        if isinstance(feature, Continuous) and feature.regresses and centre and has_gaps:
+            # A kernel can impute a regressor only on the regressor's own scale.
+            feature = replace(feature, kernel_scale=feature.scale)
+        features[j] = replace(feature, locates=False) if quiet[j] else feature
     d = sum(isinstance(feature, Continuous) and feature.locates for feature in features)
     form = recipe.prior.covariance_form or ("full" if d <= MOST_FULL_COVARIANCE else "diagonal")
-    return Layout(features, outcome, recipe.prior, centre, quiet.tolist(), form == "full")
+    is_full = form == "full"
+    return Layout(
+        features,
+        outcome,
+        recipe.prior,
+        centre,
+        quiet.tolist(),
+        is_full,
+        recipe.has_populations,
+        factors,
+    )

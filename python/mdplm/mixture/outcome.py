@@ -11,13 +11,19 @@ from mdplm.families import Family, Gaussian
 from mdplm.prior import Prior, settings
 
 _LEAST_NOISE_VARIANCE = 1e-8
+_REACH = 10.0
+# Beyond these, a square or an exponential would overflow.
+_LARGEST_VALUE, _LARGEST_EXPONENT = 1e100, 200.0
 
 
 @dataclass(frozen=True)
 class Outcome:
     """A linear predictor is offset + baseline + spread * (the core's x'beta).
 
-    A Gaussian response is held within ``limits`` of its offset, which only gross outliers reach.
+    In prediction, x'beta may pass the ``bounds`` of the training data by ``reach`` times their
+    width times the population's odds. So a trend that the data support goes on, and a stray few
+    rows cannot send a prediction wild. With ``is_conjugate`` false, a Gaussian response goes
+    through the core's generalized linear model.
     """
 
     family: Family
@@ -25,31 +31,39 @@ class Outcome:
     spread: float
     bounds: tuple[float, float]
     floor: float
-    limits: tuple[float, float] = (-np.inf, np.inf)
-    overall_sd: float = 1.0
-    n_gross: int = 0
+    reach: float = 0.0
+    is_conjugate: bool = True
 
     @property
     def is_gaussian(self) -> bool:
         return isinstance(self.family, Gaussian)
 
     @property
+    def _is_one_column(self) -> bool:
+        return self.is_gaussian and self.is_conjugate
+
+    @property
     def n_cells(self) -> int:
-        return 1 if self.is_gaussian else 2 + self.family.n_predictors
+        return 1 if self._is_one_column else 2 + self.family.n_predictors
+
+    def _standardized(self, rows: Rows) -> np.ndarray:
+        errors = (rows.response.y[:, None] - rows.response.offset) / rows.error_unit
+        return np.clip((errors - self.baseline) / self.spread, -_LARGEST_VALUE, _LARGEST_VALUE)
 
     def cells(self, rows: Rows) -> np.ndarray:
+        response = rows.response
+        if self._is_one_column:
+            return self._standardized(rows)
+        y, offset = response.y, response.offset + self.baseline
         if self.is_gaussian:
-            held = np.clip(
-                (rows.response.y[:, None] - rows.response.offset) / rows.error_unit, *self.limits
-            )
-            return (held - self.baseline) / self.spread
-        return np.column_stack(
-            [
-                rows.response.y,
-                self.family.outcome_extra(rows.response),
-                rows.response.offset + self.baseline,
-            ]
-        )
+            y, offset = self._standardized(rows), np.zeros_like(offset)
+        return np.column_stack([y, self.family.outcome_extra(response), offset])
+
+    def margins(self, shares: np.ndarray) -> np.ndarray:
+        """How far components with these shares of their draws may pass the bounds."""
+        odds = shares / np.maximum(1 - shares, 1 / _LARGEST_VALUE)
+        margins = self.reach * (self.bounds[1] - self.bounds[0]) * odds
+        return margins if self.is_gaussian else np.minimum(margins, _LARGEST_EXPONENT)
 
     def block(self, place: int, prior: Prior) -> dict[str, Any]:
         block = {
@@ -58,8 +72,10 @@ class Outcome:
             "floor": self.floor,
             "predictor_bounds": self.bounds,
         }
-        if self.is_gaussian:
+        if self._is_one_column:
             return block | settings("noise", prior.noise)
+        if self.is_gaussian:
+            block["kind"] = "normal"
         block |= {"extra": place + 1, "offsets": np.arange(place + 2, place + self.n_cells)}
         return block | settings("dispersion", prior.dispersion, tiers=0, held_tiers=0, full=False)
 
@@ -72,56 +88,28 @@ class Outcome:
     def working_target(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """What a regression has to explain, on the link scale, with weights."""
         if self.is_gaussian:
-            return self.cells(rows), np.ones((len(rows), 1))
+            return self._standardized(rows), np.ones((len(rows), 1))
         return self.family.working(
             rows.response, self.family.inverse_link(rows.response.offset + self.baseline)
         )
 
 
-def stray_responses(values: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Gross values of a response, unless they lie together in x and so form a population."""
-    gross = gross_values(values)
-    flagged = np.flatnonzero(gross)
-    if len(flagged) < 2 or x.shape[1] == 0:
-        return gross
-    scaled = np.column_stack(
-        [Scale.fit(column, ~np.isnan(column)).forward(column) for column in x.T]
-    )
-    scaled = np.nan_to_num(scaled)
-    together = []
-    for row in flagged[:20]:
-        distances = np.sum((scaled - scaled[row]) ** 2, axis=1)
-        distances[row] = np.inf
-        together.append(gross[distances == distances.min()].mean())
-    return gross if np.mean(together) <= 0.5 else np.zeros_like(gross)
-
-
-def fit_outcome(family: Family, rows: Rows, prior: Prior, centre: bool) -> Outcome:
+def fit_outcome(family: Family, rows: Rows, prior: Prior, centre: bool, is_mixed: bool) -> Outcome:
+    response, floor = rows.response, prior.response_floor
     if not isinstance(family, Gaussian):
-        baseline = family.baseline(rows.response) * centre
-        floor = (
-            family.dispersion_floor(rows.response)
-            if prior.response_floor is None
-            else prior.response_floor
-        )
-        return Outcome(
-            family, baseline, 1.0, family.predictor_bounds(rows.response, baseline), floor
-        )
-    values = (rows.response.y - rows.response.offset[:, 0]) / rows.error_unit[:, 0]
-    stray = stray_responses(rows.response.y, rows.x)
-    scale, overall = Scale.fit(values, ~stray, centre), Scale.fit(rows.response.y, ~stray)
-    low, high = scale.origin, scale.origin + scale.unit * (not scale.is_constant)
-    limits = (low - LINEAR_MARGIN * (high - low), high + LINEAR_MARGIN * (high - low))
-    # At this floor no cluster's density can exceed one unit of mass for each step of the response.
-    step = resolution(rows.response.y[~stray]) / scale.spread
-    floor = float(np.clip(step**2 / (2 * np.pi), _LEAST_NOISE_VARIANCE, 1.0))
-    return Outcome(
-        family,
-        np.array([scale.centre]),
-        scale.spread,
-        ((limits[0] - scale.centre) / scale.spread, (limits[1] - scale.centre) / scale.spread),
-        floor if prior.response_floor is None else prior.response_floor,
-        limits,
-        overall.spread,
-        int(stray.sum()),
-    )
+        baseline = family.baseline(response) * centre
+        floor = family.dispersion_floor(response) if floor is None else floor
+        bounds = family.predictor_bounds(response, baseline)
+        return Outcome(family, baseline, 1.0, bounds, floor, _REACH)
+    values = (response.y - response.offset[:, 0]) / rows.error_unit[:, 0]
+    # Gross values are fitted as they are, but the priors suit the scale of the rest.
+    usual = ~gross_values(response.y)
+    scale = Scale.fit(values, usual, centre)
+    if floor is None:
+        # At this floor no density can exceed one unit of mass for each step of the response.
+        step = resolution(response.y[usual]) / scale.spread
+        floor = float(np.clip(step**2 / (2 * np.pi), _LEAST_NOISE_VARIANCE, 1.0))
+    ends = (np.array([values.min(), values.max()]) - scale.centre) / scale.spread
+    low, high = ends + LINEAR_MARGIN / scale.sd * np.array([-1, 1])
+    baseline = np.array([scale.centre])
+    return Outcome(family, baseline, scale.spread, (low, high), floor, _REACH, not is_mixed)

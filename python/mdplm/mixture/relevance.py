@@ -1,7 +1,7 @@
 """Choices that a layer makes from its own training rows before sampling.
 
-Every column that locates clusters dilutes the response's say in them (Wade et al. 2014), so
-columns that show no sign of mattering are kept out of the kernels, and their slopes share a prior.
+Every column that locates cells dilutes the response's say in them (Wade et al. 2014), so columns
+that show no sign of mattering are kept out of the kernels. They stay in the regression.
 """
 
 from dataclasses import replace
@@ -9,11 +9,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from mdplm.data.rows import Rows
 from mdplm.mixture.features import Continuous, Feature
+from mdplm.mixture.outcome import Outcome
 
 MOST_ROWS = 3000
 _LEVEL = 0.01
 _LEAST_ROWS = 30
+_LEAST_EVIDENCE_TO_BEND = 2.5  # standard errors
 
 
 def _unit_columns(matrix: np.ndarray) -> np.ndarray:
@@ -120,43 +123,52 @@ def quiet_features(features: list[Feature], x: np.ndarray, target: np.ndarray) -
     return ~found & found.any()
 
 
-def bend_regressors(
-    features: list[Feature], x: np.ndarray, target: np.ndarray, weights: np.ndarray
-) -> list[Feature]:
-    """Gives a regressor its kernel's transform, unless the raw column clearly fits better."""
-    candidates = [
-        j
-        for j, feature in enumerate(features)
-        if isinstance(feature, Continuous) and feature.column.may_bend and feature.kernel_scale.bend
-    ]
-    if not candidates:
+def _least_squares(design: np.ndarray, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The fitted values, with a slight ridge."""
+    weighted = design.T * weights
+    ridge = 1e-3 * weights.mean() * np.eye(design.shape[1])
+    return design @ np.linalg.solve(weighted @ design + ridge, weighted @ target)
+
+
+def _linearized(outcome: Outcome, rows: Rows, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The working response and weights of one generalized linear model, near its estimates."""
+    family, (target, weights) = outcome.family, outcome.working_target(rows)
+    for _ in range(0 if outcome.is_gaussian else 4):
+        eta = np.clip(_least_squares(design, target, weights.mean(axis=1)), *outcome.bounds)
+        mean = family.inverse_link(rows.response.offset + outcome.baseline + eta)
+        residuals, weights = family.working(rows.response, mean)
+        target = eta + residuals * weights / weights.mean(axis=1, keepdims=True)
+    return target, weights.mean(axis=1)
+
+
+def bend_regressors(features: list[Feature], rows: Rows, outcome: Outcome) -> list[Feature]:
+    """Gives a regressor its kernel's transform, where that clearly fits better than the raw column.
+
+    The test is Vuong's, which a few rows far out cannot decide.
+    """
+    bent = {
+        j: replace(f, scale=f.kernel_scale)
+        for j, f in enumerate(features)
+        if isinstance(f, Continuous) and f.column.may_bend and f.kernel_scale.bend
+    }
+    if not bent:
         return features
-    chosen, raw = list(features), {}
-    for j in candidates:
-        raw[j] = feature = features[j]
-        assert isinstance(feature, Continuous)
-        chosen[j] = replace(feature, scale=feature.kernel_scale)
-    regressing = [feature for feature in chosen if feature.regresses]
-    blocks = [np.nan_to_num(f.regressors(x[:, f.source])) for f in [*regressing, *raw.values()]]
-    root = np.sqrt(weights.mean(axis=1, keepdims=True))
-    design = np.hstack([np.ones((len(x), 1)), *blocks, target]) * root
-    products = design.T @ design
-    width = design.shape[1] - target.shape[1]
-    starts = np.cumsum([1, *(block.shape[1] for block in blocks)])
-    place = {feature.source: start for feature, start in zip(regressing, starts, strict=False)}
 
-    def misfit(used: np.ndarray) -> float:
-        gram, cross = products[np.ix_(used, used)], products[used, width:]
-        explained = cross * np.linalg.solve(
-            gram + 1e-8 * np.trace(gram) / len(used) * np.eye(len(used)), cross
-        )
-        return float(np.log(max(np.trace(products[width:, width:]) - explained.sum(), 1e-300)))
+    def cells(feature: Feature) -> np.ndarray:
+        return np.nan_to_num(feature.regressors(rows.x[:, feature.source]))
 
-    used = np.arange(width - len(raw))
-    current = misfit(used)
-    for number, (j, feature) in enumerate(raw.items()):
-        trial = used.copy()
-        trial[place[feature.source]] = len(used) + number
-        if (tried := misfit(trial)) < current - 2 / len(x):
-            chosen[j], used, current = feature, trial, tried
+    chosen, places = list(features), np.cumsum([1, *(len(f.names) for f in features)])
+    design = np.hstack([np.ones((len(rows), 1)), *(cells(f) for f in features if f.regresses)])
+    target, weights = _linearized(outcome, rows, design)
+
+    def losses(columns: np.ndarray) -> np.ndarray:
+        return weights * np.sum((target - _least_squares(columns, target, weights)) ** 2, axis=1)
+
+    current = losses(design)
+    for j, feature in bent.items():
+        trial = design.copy()
+        trial[:, places[j]] = cells(feature)[:, 0]
+        gains = current - (tried := losses(trial))
+        if gains.mean() * np.sqrt(len(gains)) > _LEAST_EVIDENCE_TO_BEND * gains.std():
+            chosen[j], design, current = feature, trial, tried
     return chosen

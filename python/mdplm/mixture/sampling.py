@@ -1,34 +1,41 @@
 """Runs a layer's chains and gathers their draws."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mdplm._native import core
-from mdplm.data.rows import spaced
 from mdplm.errors import whole_number
+from mdplm.mixture.draws import Cells, Draws
 from mdplm.prior import Prior, as_setting
 from mdplm.running import Monitor, Runner
+
+if TYPE_CHECKING:
+    from mdplm._core import Chain
 
 MEMORY_LIMIT = 4 * 2**30
 _MOST_LABELS = 40_000_000
 _MOST_ROWS_WITHOUT_PILOT = 5000
+_LOG_MIXING_SD, _COMPLETE_MIXING = 3.0, 1e7
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """One that is ``open_ended`` may be lengthened until the chains agree."""
+
     chains: int
     warmup: int
     draws: int
     thin: int
     start_clusters: int | None = None
+    open_ended: bool = False
 
     @classmethod
     def for_rows(cls, n_rows: int, **given: int | None) -> "Schedule":
         """Several short chains predict better than one long one. Large data need fewer."""
-        chains, warmup, draws, thin = (8, 400, 25, 8) if n_rows <= 5000 else (4, 200, 50, 2)
+        chains, warmup, draws, thin = (8, 250, 125, 2) if n_rows <= 5000 else (4, 200, 250, 1)
         if given.get("draws") is not None:
             thin = 1
         lowest = {"chains": 1, "warmup": 0, "draws": 1, "thin": 1, "start_clusters": 1}
@@ -38,7 +45,8 @@ class Schedule:
             for name, value in given.items()
             if value is not None
         }
-        return replace(cls(chains, warmup, draws, thin), **checked)
+        is_open = not {"warmup", "draws", "thin"} & set(checked)
+        return replace(cls(chains, warmup, draws, thin, open_ended=is_open), **checked)
 
     @property
     def sweeps(self) -> int:
@@ -46,63 +54,39 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Draws:
-    """A draw's components are its clusters, weighted by size, then draws from the base measure.
-
-    ``parameters`` and ``weights`` have a row for each component, draw after draw and chain after
-    chain. ``labels`` has a row for each of ``labelled`` draws, and a column for each unit.
-    """
-
-    parameters: np.ndarray
-    weights: np.ndarray
-    starts: np.ndarray
-    n_clusters: np.ndarray
-    concentration: np.ndarray
-    log_likelihood: np.ndarray
-    labels: np.ndarray
-    labelled: np.ndarray
-    block_starts: list[int]
-
-    @property
-    def count(self) -> int:
-        return int(self.n_clusters.size)
-
-    def thinned(self, most: int) -> "Draws":
-        """Evenly spread draws, as one chain without labels."""
-        kept = spaced(self.count, most)
-        sizes = np.diff(self.starts)
-        is_kept = np.repeat(np.isin(np.arange(self.count), kept), sizes)
-        traces = (self.n_clusters, self.concentration, self.log_likelihood)
-        n_clusters, concentration, log_likelihood = (x.reshape(1, -1)[:, kept] for x in traces)
-        return Draws(
-            self.parameters[is_kept],
-            self.weights[is_kept],
-            np.r_[0, sizes[kept].cumsum()],
-            n_clusters,
-            concentration,
-            log_likelihood,
-            self.labels[:0],
-            self.labelled[:0],
-            self.block_starts,
-        )
-
-
-@dataclass(frozen=True)
 class Problem:
+    """``group_columns`` are those that a group has one value of, if no others locate cells."""
+
     blocks: list[dict[str, Any]]
     table: np.ndarray
     missing: np.ndarray | None
     group_starts: list[int]
     prior: Prior
+    has_populations: bool = False
+    n_components: int | None = None
+    group_columns: list[int] = field(default_factory=list)
 
     @property
     def n_units(self) -> int:
         return len(self.group_starts) - 1 if self.group_starts else len(self.table)
 
-    def chain(self, **options: Any) -> Any:
-        settings = core.ChainOptions()
-        settings.concentration = as_setting(self.prior.concentration)
-        settings.concentration_limit = self.prior.concentration_limit
+    def chain(self, **options: object) -> "Chain":
+        settings, prior = core.ChainOptions(), self.prior
+        concentration, mixing = prior.concentration, prior.mixing
+        count = 1 if concentration == 0 else min(self.n_components or 0, self.n_units)
+        if self.has_populations and all(block["kind"] == "shared" for block in self.blocks[:-1]):
+            # The one cell has the populations' overall shares.
+            concentration, mixing = 0.0, _COMPLETE_MIXING
+        options |= {
+            "concentration": as_setting(concentration),
+            "concentration_limit": prior.concentration_limit,
+            "has_populations": self.has_populations,
+            "population_prior": core.PopulationPrior(
+                prior.population_odds, np.log(mixing or 1), 0 if mixing else _LOG_MIXING_SD
+            ),
+            "fixed_count": count,
+            "group_columns": self.group_columns,
+        }
         for name, value in options.items():
             setattr(settings, name, value)
         return core.Chain(
@@ -117,8 +101,15 @@ def _label_stride(problem: Problem, schedule: Schedule) -> int:
 
 
 def _check_memory(problem: Problem, schedule: Schedule) -> None:
-    chain = replace(problem, table=problem.table[:1], missing=None, group_starts=[]).chain()
-    each = 8 * (3 * chain.width + 8) + 2 * problem.n_units / _label_stride(problem, schedule)
+    one_row = replace(problem, table=problem.table[:1], missing=None, group_starts=[0, 1])
+    chain, response = one_row.chain(), problem.blocks[-1]
+    effects = sum(
+        count * len(response[name.replace("levels", "columns")])
+        for name, count in response.items()
+        if name.endswith("_levels")
+    )
+    each = 8 * (3 * max(chain.width, chain.cell_width) + 8) + 4 * effects
+    each += 2 * problem.n_units // _label_stride(problem, schedule)
     if (needed := schedule.chains * schedule.draws * each) > MEMORY_LIMIT:
         raise ValueError(
             f"the draws would take at least {needed / 2**30:.0f} GB, and the limit is "
@@ -149,6 +140,7 @@ def _start(
         "seed": seed,
         "start_parameters": draw["parameters"][: count * pilot.width],
         "start_weights": draw["weights"][:count],
+        **{f"start_{name}": draw[name] for name in ("cell_parameters", "cell_weights", "shares")},
     }
 
 
@@ -175,7 +167,11 @@ def _run_chain(
         chain.run(schedule.warmup, schedule.draws, schedule.thin, report)
         report(schedule.sweeps // schedule.chains)
     finally:
-        draws = chain.take_draws() | {"block_starts": chain.places, "width": chain.width}
+        draws = chain.take_draws() | {
+            "block_starts": chain.places,
+            "width": chain.width,
+            "cell_width": chain.cell_width,
+        }
         if monitor.salvage is not None:
             monitor.salvage[number] = draws
     return dict(draws)
@@ -197,7 +193,20 @@ def gather(chains: list[dict[str, Any]], problem: Problem, schedule: Schedule) -
         parts = [chain[name][: count * width] for chain, count in zip(chains, counts, strict=True)]
         return np.concatenate(parts).reshape(sum(counts), width)
 
-    components = stacked("n_components")
+    def by_draw(name: str) -> np.ndarray | None:
+        width = len(chains[0][name]) // len(chains[0]["n_clusters"])
+        return joined(name, [length] * len(chains), width) if width else None
+
+    components, cells = stacked("n_components"), None
+    if problem.has_populations:
+        counts = stacked("n_cells")
+        cells = Cells(
+            joined("cell_parameters", counts.sum(axis=1), chains[0]["cell_width"]),
+            joined("cell_weights", counts.sum(axis=1), 1)[:, 0],
+            np.r_[0, counts.cumsum()],
+            joined("shares", np.sum(counts * components, axis=1), 1)[:, 0],
+            stacked("mixing"),
+        )
     labels = joined("labels", [len(labelled)] * len(chains), problem.n_units)
     return Draws(
         joined("parameters", components.sum(axis=1), chains[0]["width"]),
@@ -209,6 +218,8 @@ def gather(chains: list[dict[str, Any]], problem: Problem, schedule: Schedule) -
         labels.astype(np.min_scalar_type(components.max()), copy=False),
         (length * np.arange(len(chains))[:, None] + labelled).ravel(),
         chains[0]["block_starts"],
+        cells,
+        *map(by_draw, ("hyperparameters", "effects", "effect_covariances")),
     )
 
 

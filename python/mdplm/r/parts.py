@@ -89,5 +89,7 @@ def table_parts(table: pd.DataFrame) -> Parts:
 def draws_parts(results: Results) -> Parts:
     """The traces, with a row for each draw, after a column that numbers the chains."""
     chains, draws = results.n_clusters.shape
-    traces = {name: values.ravel() for name, values in results.traces.items()}
+    traces = {
+        name: values.ravel() for name, values in (results.traces | results.hyperparameters).items()
+    }
     return table_parts(pd.DataFrame({"chain": np.repeat(np.arange(chains), draws), **traces}))

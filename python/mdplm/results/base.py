@@ -16,8 +16,12 @@ from mdplm.errors import interval_tails, one_of, optional_import
 from mdplm.io import archive
 from mdplm.io.sharing import without_rows
 from mdplm.layers.fit import Fit
+from mdplm.mixture.clusters import Clusters, co_clustering
+from mdplm.mixture.hyperparameters import hyperparameters
+from mdplm.mixture.populations import clusters_of
 from mdplm.results import diagnostics, export
-from mdplm.results.clusters import Clusters, best_partition, co_clustering
+from mdplm.results.membership import membership_effects
+from mdplm.results.random_effects import variance_draws
 from mdplm.results.summary import Summary, summarize
 
 if TYPE_CHECKING:
@@ -37,8 +41,11 @@ class Results:
         return type(self), (self._fit,)
 
     def __repr__(self) -> str:
-        clusters = self.n_clusters.mean()
-        return f"<{self._fit.model} results: {self.nobs} rows, {clusters:.1f} clusters on average>"
+        count, noun = np.bincount(self.n_clusters.ravel()).argmax(), "cluster"
+        noun = ("population" if self._fit.layer.layout.has_populations else noun) + "s" * (
+            count > 1
+        )
+        return f"<{self._fit.model} results: {self.nobs} rows, most likely {count} {noun}>"
 
     @property
     def nobs(self) -> int:
@@ -47,19 +54,37 @@ class Results:
 
     @property
     def n_clusters(self) -> np.ndarray:
-        """The number of clusters: chains by draws."""
+        """The number of populations, or of a joint mixture's clusters: chains by draws."""
         return self._fit.layer.draws.n_clusters.copy()
 
     @property
     def traces(self) -> dict[str, np.ndarray]:
-        """The draws of quantities that do not depend on cluster labels, each chains by draws."""
-        draws = self._fit.layer.draws
-        shared = {
+        """Each is chains by draws.
+
+        A regression's log likelihood is that of y given x. Each population's weight, coefficients
+        and noise are relabelled to match ``components()``.
+        """
+        fit, draws = self._fit, self._fit.layer.draws
+        found = {
             "log_likelihood": draws.log_likelihood,
             "n_clusters": draws.n_clusters,
             "alpha": draws.concentration,
+            **fit.probes,
         }
-        return {name: values.copy() for name, values in (shared | self._fit.probes).items()}
+        if fit.training is not None and draws.cells is not None:
+            found |= self._clusters.traces()
+        for (group, term), values in (
+            variance_draws(fit).items() if fit.layer.layout.factors else ()
+        ):
+            name = f"{term[:-1]} | {group})" if term.startswith("cor(") else f"sd({term} | {group})"
+            found[name] = values.reshape(draws.n_clusters.shape)
+        return {name: values.copy() for name, values in found.items()}
+
+    @property
+    def hyperparameters(self) -> dict[str, np.ndarray]:
+        """The draws of the prior's parameters, on the standardized scale: each chains by draws."""
+        cells = self._fit.layer.draws.cells
+        return ({"mixing": cells.mixing.copy()} if cells else {}) | hyperparameters(self._fit.layer)
 
     @property
     def diagnostics(self) -> pd.DataFrame:
@@ -86,28 +111,28 @@ class Results:
 
     @cached_property
     def _clusters(self) -> Clusters:
-        return Clusters(self._fit.layer, self._focus_rows)
+        return clusters_of(self._fit.layer, self._focus_rows)
 
-    def partition(self, loss: Literal["vi", "binder"] = "vi") -> pd.Series:
-        """Each training row's cluster, numbered from 0 by falling size.
+    def partition(self, loss: Literal["vi", "binder"] | None = None) -> pd.Series:
+        """Each training row's most probable population, numbered from 0 by falling size.
 
-        The partition minimizes the posterior expected ``loss``: "vi" (variation of information) or
-        "binder". The other methods describe the clusters of the "vi" partition.
+        With a ``loss``, this is instead the partition that minimizes its posterior expectation:
+        "vi" (variation of information) or "binder". A joint mixture's clusters are those of "vi".
 
         Examples
         --------
         >>> fit.partition().index.equals(train.index)
         True
         """
-        if one_of("loss", loss, ("vi", "binder")) == "vi":
-            labels = self._clusters.of_rows
-        else:
-            units = self._fit.layer.unit_of_rows(self._fit.kept_training().rows)
-            labels = best_partition(self._fit.layer.draws.labels, is_binder=True)[units]
+        labels = self._clusters.of_rows
+        if one_of("loss", loss, (None, "vi", "binder")):
+            labels = self._clusters.partition(is_binder=loss == "binder")
         return pd.Series(labels, self._fit.kept_training().index, name="cluster", copy=True)
 
     def components(self, level: float = 0.9) -> pd.DataFrame:
-        """Each cluster's location, coefficients and noise, in the data's own units.
+        """Each population's share, location, coefficients and noise, in the data's own units.
+
+        These are given the likeliest number of populations.
 
         The columns are cluster, size, quantity ("weight", "location", "coefficient" or "noise"),
         term, estimate (the posterior median), and the lower and upper ends of a credible interval.
@@ -151,6 +176,19 @@ class Results:
             )
         return pd.DataFrame(shares, index, pd.RangeIndex(shares.shape[1], name="cluster"))
 
+    def membership_effects(self, level: float = 0.9) -> pd.DataFrame:
+        """How one more unit of each covariate shifts the probability of each population.
+
+        These are the slopes of the best linear approximation to that probability, so each holds the
+        other covariates fixed. The columns are cluster, term, estimate, sd, lower and upper.
+
+        Examples
+        --------
+        >>> fit.membership_effects().term.unique().tolist()
+        ['x', 'z']
+        """
+        return membership_effects(self._clusters, interval_tails(level))
+
     def co_clustering(self, rows: Sequence[int] | np.ndarray | slice | None = None) -> pd.DataFrame:
         """The probability that two training rows share a cluster. ``rows`` selects by position."""
         training, layer = self._fit.kept_training(), self._fit.layer
@@ -177,8 +215,8 @@ class Results:
         return summarize(self._fit, components, self.diagnostics, level)
 
     def to_arviz(self) -> Any:
-        """The traces and the pointwise log likelihood, as ArviZ's own kind of object."""
-        return export.to_arviz(self._fit, self.traces)
+        """The traces, hyperparameters and pointwise log likelihood, as ArviZ's kind of object."""
+        return export.to_arviz(self._fit, self.traces | self.hyperparameters)
 
     def save(self, path: str | os.PathLike[str], keep_data: bool = True) -> None:
         """Write one file, for ``mdplm.load``.

@@ -1,15 +1,11 @@
-"""R-hat, effective sample size, and whether the chains' predictions can be trusted.
-
-The statistics are those of Vehtari et al. (2021), as in ArviZ. They are computed here because every
-fit needs them, and importing ArviZ takes longer than most fits.
-"""
+"""Whether the chains agree on the predictions, and on the populations."""
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from mdplm.data.rows import spaced
 from mdplm.layers.fit import Fit
+from mdplm.mixture.convergence import effective_size, r_hat
 
 _PROBED_ROWS, _REPORTED_ROWS = 48, 3
 # At this Monte Carlo error, relative to the predictive sd, the squared error grows by about 16%.
@@ -18,54 +14,10 @@ _UNRELIABLE = 0.4
 _DRIFT = 0.25
 
 
-def _halves(draws: np.ndarray) -> np.ndarray:
-    half = draws.shape[1] // 2
-    return np.vstack([draws[:, :half], draws[:, -half:]])
-
-
-def _normal_scores(draws: np.ndarray) -> np.ndarray:
-    ranks = pd.Series(draws.ravel()).rank().to_numpy().reshape(draws.shape)
-    return special.ndtri((ranks - 3 / 8) / (draws.size + 1 / 4))
-
-
-def _pooled_variance(draws: np.ndarray) -> tuple[float, float]:
-    within = draws.var(axis=1, ddof=1).mean()
-    return within, within * (1 - 1 / draws.shape[1]) + draws.mean(axis=1).var(ddof=1)
-
-
-def r_hat(draws: np.ndarray) -> float:
-    """Rank-normalized and split. NaN if there are under four draws a chain."""
-    if draws.shape[1] < 4:
-        return np.nan
-    halves = _halves(draws)
-    ratios = [1.0] if np.ptp(halves) == 0 else []
-    for values in (halves, np.abs(halves - np.median(halves))):
-        if np.ptp(values) > 0:
-            within, pooled = _pooled_variance(_normal_scores(values))
-            ratios.append(np.sqrt(pooled / within) if within > 1e-20 else np.inf)
-    return float(max(ratios))
-
-
-def effective_size(draws: np.ndarray) -> float:
-    """The bulk effective sample size, by Geyer's initial monotone sequence."""
-    if draws.shape[1] < 4:
-        return np.nan
-    if np.ptp(_halves(draws)) == 0:
-        return float(draws.size)
-    scores = _normal_scores(_halves(draws))
-    length = scores.shape[1]
-    spectrum = np.abs(np.fft.rfft(scores - scores.mean(axis=1, keepdims=True), 2 * length)) ** 2
-    covariance = np.fft.irfft(spectrum.mean(axis=0))[:length] / length
-    within, pooled = _pooled_variance(scores)
-    correlation = np.r_[1, 1 - (within - covariance[1:]) / pooled]
-    pairs = correlation[: length // 2 * 2].reshape(-1, 2).sum(axis=1)
-    time = 2 * np.maximum(np.minimum.accumulate(pairs), 0).sum() - 1
-    return float(scores.size / max(time, 1 / np.log10(scores.size)))
-
-
 def table(traces: dict[str, np.ndarray]) -> pd.DataFrame:
-    rows = [[x.mean(), x.std(), r_hat(x), effective_size(x)] for x in traces.values()]
-    return pd.DataFrame(rows, index=list(traces), columns=["mean", "sd", "r_hat", "ess"])
+    x = np.stack(list(traces.values()))
+    columns = {"mean": x.mean(axis=(1, 2)), "sd": x.std(axis=(1, 2))}
+    return pd.DataFrame(columns | {"r_hat": r_hat(x), "ess": effective_size(x)}, list(traces))
 
 
 def probe(fit: Fit) -> tuple[dict[str, np.ndarray], float]:
@@ -119,6 +71,16 @@ def _is_drifting(fit: Fit) -> bool:
     drift = abs(np.mean(trace[:, -quarter:] - trace[:, :quarter]))
     noise = np.sqrt(np.mean(trace[:, -2 * quarter :].var(axis=1, ddof=1)) / len(trace))
     return bool(drift > max(4 * noise, _DRIFT * fit.n_rows))
+
+
+def unsettled_populations(fit: Fit) -> str | None:
+    if fit.layer.shortfall is None:
+        return None
+    return (
+        f"the chains do not agree on the populations ({fit.layer.shortfall}), so do not read the "
+        "clusters as populations. They may be lines that trace a curve, which predict well enough. "
+        "For populations, add the curve's terms to the formula, or give n_components="
+    )
 
 
 def trouble(fit: Fit) -> str | None:

@@ -14,6 +14,7 @@ from mdplm.layers.distribution import PredictiveDistribution
 from mdplm.layers.stack import Stack
 from mdplm.results import effects
 from mdplm.results.base import Results, plots
+from mdplm.results.random_effects import random_effects, variance_components
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -122,6 +123,28 @@ class RegressionResults(Results):
             raise ValueError(f"alpha must lie between 0 and 1, not {alpha!r}")
         table = self.components(1 - alpha).query("quantity == 'coefficient'")
         return table.set_index(["cluster", "term"])[["lower", "upper"]].set_axis([0, 1], axis=1)
+
+    def variance_components(self, level: float = 0.9) -> pd.DataFrame:
+        """The standard deviations of the random effects, and then their correlations.
+
+        The columns are group, term, estimate (the posterior median), lower and upper. Each
+        population's residual noise is in ``components()``.
+
+        Examples
+        --------
+        >>> visits = train.assign(id=train.index % 20)
+        >>> mixed = mdplm.DPLM.from_formula("y ~ x + z + (x | id)", visits).fit(seed=1, draws=20)
+        >>> mixed.variance_components().term.tolist()
+        ['Intercept', 'x', 'cor(Intercept, x)']
+        """
+        return variance_components(self._fit, interval_tails(level))
+
+    def random_effects(self, level: float = 0.9) -> pd.DataFrame:
+        """Each group's departures from its population's coefficients.
+
+        The columns are group, level, term, estimate (the posterior median), lower and upper.
+        """
+        return random_effects(self._fit, interval_tails(level))
 
     @lists_roles
     def marginal_effects(

@@ -11,7 +11,8 @@ import pandas as pd
 from mdplm.errors import interval_tails
 from mdplm.layers.fit import Fit
 from mdplm.mixture.features import Continuous
-from mdplm.results.diagnostics import trouble
+from mdplm.results.diagnostics import trouble, unsettled_populations
+from mdplm.results.random_effects import variance_components
 
 _MOST_CLUSTERS, _MOST_TERMS, _WIDEST_CELLS = 4, 12, 84
 _LATEX = {
@@ -119,9 +120,15 @@ def _listed(names: list[str]) -> str:
     return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
 
 
-def _overview(fit: Fit, level: float) -> pd.DataFrame:
+def _noun(fit: Fit) -> str:
+    return (
+        "population" if fit.layer.layout.has_populations and not fit.layer.shortfall else "cluster"
+    )
+
+
+def _overview(fit: Fit) -> pd.DataFrame:
     counts = fit.layer.draws.n_clusters
-    schema, (low, high) = fit.schema, np.quantile(counts, interval_tails(level), method="nearest")
+    schema = fit.schema
     facts: dict[str, str] = {}
     if schema.coding is not None:
         facts |= {"Response": schema.response, "Family": schema.coding.name}
@@ -134,7 +141,9 @@ def _overview(fit: Fit, level: float) -> pd.DataFrame:
         )
     if schema.group_levels:
         facts["Groups"] = str(len(schema.group_levels))
-    facts["Clusters"] = f"mean {counts.mean():.1f}, {100 * level:g}% interval {low} to {high}"
+    chances = pd.Series(counts.ravel()).value_counts(normalize=True)
+    likely = [f"{count} ({chance:.0%})" for count, chance in chances[:4].items() if chance > 0.005]
+    facts[f"{_noun(fit).title()}s (probability)"] = ", ".join(likely)
     facts["Chains"] = (
         f"{counts.shape[0]} of {counts.shape[1]} draws, after {fit.schedule.warmup} warm-up sweeps"
     )
@@ -168,9 +177,7 @@ def _telling_terms(part: pd.DataFrame) -> pd.Series:
 
 def _cluster_block(part: pd.DataFrame, has_intervals: bool) -> pd.DataFrame:
     shown = part[_telling_terms(part)]
-    text = shown["estimate"].map(number)
-    if has_intervals:
-        text += " [" + shown["lower"].map(number) + ", " + shown["upper"].map(number) + "]"
+    text = _with_intervals(shown) if has_intervals else shown["estimate"].map(number)
     terms = shown["term"].where(shown["quantity"] != "noise", "noise " + shown["term"])
     count = part["cluster"].nunique()
     cells = pd.DataFrame(text.to_numpy().reshape(count, -1).T, list(terms[shown["cluster"] == 0]))
@@ -179,12 +186,18 @@ def _cluster_block(part: pd.DataFrame, has_intervals: bool) -> pd.DataFrame:
     return cells
 
 
-def _cluster_tables(table: pd.DataFrame, level: float, summary: Summary) -> None:
+def _with_intervals(table: pd.DataFrame) -> pd.Series:
+    estimate, lower, upper = (table[name].map(number) for name in ("estimate", "lower", "upper"))
+    return estimate + " [" + lower + ", " + upper + "]"
+
+
+def _cluster_tables(table: pd.DataFrame, noun: str, level: float, summary: Summary) -> None:
     sizes = table.groupby("cluster")["size"].first()
     table = table[table["cluster"] < _MOST_CLUSTERS]
+    shares = _with_intervals(table[table["quantity"] == "weight"].round(3)).tolist()
     blocks = {
         "Size and location": pd.DataFrame(
-            [[f"{size} ({size / sizes.sum():.0%})" for size in sizes[:_MOST_CLUSTERS]]], ["rows"]
+            [list(map(str, sizes[:_MOST_CLUSTERS])), shares], ["rows", f"share [{100 * level:g}%]"]
         )
     }
     if len(part := table[table["quantity"] == "location"]):
@@ -194,10 +207,10 @@ def _cluster_tables(table: pd.DataFrame, level: float, summary: Summary) -> None
     widest = max(cells.map(len).max().sum() for cells in blocks.values())
     count = _MOST_CLUSTERS - (widest > _WIDEST_CELLS)
     for heading, cells in blocks.items():
-        summary.tables[heading] = cells.iloc[:, :count].add_prefix("cluster ")
+        summary.tables[heading] = cells.iloc[:, :count].add_prefix(f"{noun} ")
     if len(rest := sizes[count:]):
         summary.notes.append(
-            f"Smaller clusters: {len(rest)}, with {rest.sum()} rows. See components()."
+            f"Smaller {noun}s: {len(rest)}, with {rest.sum()} rows. See components()."
         )
 
 
@@ -215,31 +228,47 @@ def _notes(fit: Fit) -> list[str]:
     ]
     notes = []
     if fit.search is not None:
-        notes.append("Clusters and coefficients describe layer 0.")
+        notes.append(f"{_noun(fit).title()}s and coefficients describe layer 0.")
     if bent:
         notes.append(f"Transformed, with slopes averaged in their own units: {_listed(bent)}.")
     if quiet:
-        notes.append(f"No sign of mattering, so not used to locate clusters: {_listed(quiet)}.")
-    if layout.outcome is not None and layout.outcome.n_gross:
-        notes.append(f"{layout.outcome.n_gross} gross outliers of the response were pulled in.")
-    if message := trouble(fit):
-        notes.append(f"Warning: {message}.")
-    else:
-        notes.append(
-            f"The Monte Carlo error of a prediction is {fit.relative_error:.0%} of its predictive "
-            "sd: chains predict alike, even if R-hat shows that they found different partitions."
-        )
+        notes.append(f"No sign of mattering, so the shares do not depend on: {_listed(quiet)}.")
+    messages = [message for message in (trouble(fit), unsettled_populations(fit)) if message]
+    notes += [f"Warning: {message}." for message in messages]
+    notes.append(
+        f"The Monte Carlo error of a prediction is {fit.relative_error:.0%} of its predictive sd."
+    )
     return notes
 
 
 def summarize(
     fit: Fit, components: pd.DataFrame | None, diagnostics: pd.DataFrame, level: float
 ) -> Summary:
-    summary = Summary(f"{fit.model} results", {"": _overview(fit, level)})
+    summary = Summary(f"{fit.model} results", {"": _overview(fit)})
     if fit.search is not None and fit.search.path:
         summary.tables["Layer"] = _layers(fit)
     if components is not None:
-        _cluster_tables(components, level, summary)
+        _cluster_tables(components, _noun(fit), level, summary)
+    if fit.layer.layout.factors:
+        table = variance_components(fit, interval_tails(level))
+        terms = table["term"].where(
+            table["term"].str.startswith("cor("), "sd(" + table["term"] + ")"
+        )
+        cells = {f"estimate [{100 * level:g}%]": _with_intervals(table)}
+        summary.tables["Random effects"] = pd.DataFrame(cells).set_axis(
+            table["group"] + ": " + terms
+        )
+    others = diagnostics.filter(regex=r"^(weight\[|coefficient\[|noise\[|sd\(|cor\()", axis=0)
+    diagnostics = diagnostics.drop(others.index)
+    if fit.layer.layout.has_populations:  # alpha concerns only the cells
+        diagnostics = diagnostics.drop("alpha")
+    if len(others):
+        diagnostics.loc["worst parameter"] = [
+            np.nan,
+            np.nan,
+            others["r_hat"].max(),
+            others["ess"].min(),
+        ]
     diagnostics = diagnostics.rename(columns={"r_hat": "R-hat", "ess": "ESS"})
     summary.tables["Diagnostics"] = diagnostics.map(number)
     summary.notes += _notes(fit)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mdplm._native import core
 from mdplm.data.rows import Rows, spaced
+from mdplm.mixture.features import Feature
 from mdplm.mixture.fitted import Layer
 
 _SEARCH_CELLS = 4_000_000
@@ -16,13 +17,18 @@ _MOST_MEMBERS = 20_000
 
 
 def best_partition(labels: np.ndarray, is_binder: bool) -> np.ndarray:
-    """Each unit's cluster, numbered by falling size. ``labels`` is draws by units."""
+    """Each unit's cluster, numbered by falling size. ``labels`` is draws by units.
+
+    There are no more clusters than in a typical draw: a loss would give uncertain units their own.
+    """
     n = labels.shape[1]
-    some = np.ascontiguousarray(
-        labels[spaced(len(labels), int(np.clip(_SEARCH_CELLS // n, 24, 200)))].T
-    )
-    starts = spaced(some.shape[1], int(np.clip(_SEARCH_CELLS // (4 * some.size), 1, 8)))
-    searches = [core.search_partition(some, is_binder, start) for start in starts]
+    some = labels[spaced(len(labels), int(np.clip(_SEARCH_CELLS // n, 24, 200)))]
+    counts = some.max(axis=1).astype(int) + 1
+    most = int(np.quantile(counts, 0.5, method="higher"))
+    starts = np.flatnonzero(counts <= most)
+    starts = starts[spaced(len(starts), int(np.clip(_SEARCH_CELLS // (4 * some.size), 1, 8)))]
+    by_unit = np.ascontiguousarray(some.T, dtype=np.uint16)
+    searches = [core.search_partition(by_unit, is_binder, start, most) for start in starts]
     partition = min(searches, key=lambda search: search[0])[1]
     return np.argsort(np.argsort(-np.bincount(partition), kind="stable"))[partition]
 
@@ -40,12 +46,27 @@ def co_clustering(labels: np.ndarray) -> np.ndarray:
 
 
 class Clusters:
+    """The clusters of a joint mixture. ``rows`` are its training rows, as it sees them."""
+
     def __init__(self, layer: Layer, rows: Rows) -> None:
         self.layer, self.rows = layer, rows
         self.units = layer.unit_of_rows(rows)
-        self.of_units = best_partition(layer.draws.labels, is_binder=False)
-        self.of_rows = self.of_units[self.units]
-        self.sizes = np.bincount(self.of_rows)
+
+    @cached_property
+    def of_units(self) -> np.ndarray:
+        return best_partition(self.layer.draws.labels, is_binder=False)
+
+    @cached_property
+    def of_rows(self) -> np.ndarray:
+        return self.of_units[self.units]
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.of_rows)
+
+    def partition(self, is_binder: bool) -> np.ndarray:
+        """Each row's cluster in the partition of least expected loss."""
+        return best_partition(self.layer.draws.labels, is_binder)[self.units]
 
     @cached_property
     def _overlaps(self) -> list[np.ndarray]:
@@ -75,6 +96,23 @@ class Clusters:
             counts = np.where(matched.any(axis=1, keepdims=True), matched, overlap)
             shares.append(counts / counts.sum(axis=1, keepdims=True))
         return shares
+
+    def unit_labels(self) -> np.ndarray:
+        """Labelled draws by units: the cluster of ours that each unit's stands for."""
+        pairs = zip(self._shares, self.layer.draws.labels, strict=True)
+        return np.array([shares.argmax(axis=1).astype(own.dtype)[own] for shares, own in pairs])
+
+    def relabelled(self) -> dict[str, dict[str, np.ndarray]]:
+        """Only populations are matched in every draw."""
+        return {}
+
+    def traces(self) -> dict[str, np.ndarray]:
+        return {
+            f"{quantity}[{k}{'' if term == quantity else f', {term}'}]": values[..., k]
+            for quantity, terms in self.relabelled().items()
+            for k in range(len(self.sizes))
+            for term, values in terms.items()
+        }
 
     def training_membership(self) -> np.ndarray:
         pairs = zip(self._shares, self.layer.draws.labels, strict=True)
@@ -108,10 +146,10 @@ class Clusters:
     ) -> np.ndarray:
         """Clusters by columns, over the values that are present."""
         values = np.broadcast_to(values, (len(labels), values.shape[1]))
-        means = (
-            pd.DataFrame(values).groupby(labels).mean().reindex(range(len(self.sizes))).to_numpy()
-        )
-        return np.where(np.isnan(means), fallback, means)
+        is_present, members = ~np.isnan(values), labels == np.arange(len(self.sizes))[:, None]
+        counts = members @ is_present.astype(float)
+        sums = members @ np.where(is_present, values, 0)
+        return np.where(counts > 0, sums / np.maximum(counts, 1), fallback)
 
     @cached_property
     def _sample(self) -> np.ndarray:
@@ -121,6 +159,9 @@ class Clusters:
 
     @cached_property
     def coefficients(self) -> dict[str, np.ndarray]:
+        return self.coefficients_of(self.matches)
+
+    def coefficients_of(self, matches: np.ndarray) -> dict[str, np.ndarray]:
         """Draws by clusters for each term, in the user's units.
 
         The slope of a transformed column is its average over the cluster's rows, and the intercept
@@ -128,7 +169,7 @@ class Clusters:
         """
         layer, outcome = self.layer, self.layer.outcome
         x, labels = self.rows.x[self._sample], self.of_rows[self._sample]
-        beta = layer.coefficients(self.matches) * outcome.spread
+        beta = layer.coefficients(matches) * outcome.spread
         intercept = outcome.baseline + beta[..., 0]
         place = int(layer.layout.has_intercept)
         for feature in (feature for feature in layer.layout.features if feature.names):
@@ -144,16 +185,24 @@ class Clusters:
             beta[..., 0] = intercept
         return outcome.family.named_coefficients(beta, layer.layout.term_names)
 
+    def _weights(self) -> np.ndarray:
+        """Given the sizes of a draw's clusters, their weights are Dirichlet."""
+        draws, rng = self.layer.draws, np.random.default_rng(0)
+        weights = []
+        for shares, start in zip(self._shares, draws.starts[draws.labelled], strict=True):
+            weights.append(rng.dirichlet(draws.weights[start : start + len(shares)]) @ shares)
+        return np.array(weights)
+
+    def _kernel_parameters(self, feature: Feature, columns: slice) -> np.ndarray:
+        return self.layer.draws.parameters[self.matches, columns]
+
     def _quantities(self) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
         layer, draws = self.layer, self.layer.draws
-        yield "weight", {"weight": draws.weights[self.matches] / len(self.of_units)}
+        yield "weight", {"weight": self._weights()}
         for j, start in layer.layout.kernel_parameters(draws.block_starts).items():
             feature = layer.layout.features[j]
-            width = max(len(feature.column.variable.levels), 1)
-            yield (
-                "location",
-                feature.locations(draws.parameters[self.matches, start : start + width]),
-            )
+            columns = slice(start, start + max(len(feature.column.variable.levels), 1))
+            yield "location", feature.locations(self._kernel_parameters(feature, columns))
         if layer.layout.outcome is not None:
             yield "coefficient", self.coefficients
             family = layer.outcome.family
