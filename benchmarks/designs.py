@@ -97,7 +97,13 @@ def simulate(name: str, seed: int) -> Truth:
             "negative_binomial",
         ),
         "thirty_columns": (normal(30), 3000, wide, [0.7, 0.3], [0.8, 1.2]),
-        "large": (awkward, 20_000, [[0, 1, 1], [8, -0.5, 0.5], [3, 1, -1, 3]], [0.5, 0.3, 0.2], [1] * 3),
+        "large": (
+            awkward,
+            20_000,
+            [[0, 1, 1], [8, -0.5, 0.5], [3, 1, -1, 3]],
+            [0.5, 0.3, 0.2],
+            [1] * 3,
+        ),
     }
     return mix(rng, *designs[name])
 

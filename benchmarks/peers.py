@@ -2,7 +2,8 @@
 
 A peer that predicts only a mean gets normal (for counts, negative binomial) errors, sized on
 out-of-fold predictions. The Gaussian process gets standardized data and a noise term, without
-which scikit-learn's default interpolates.
+which scikit-learn's default interpolates. CatBoost reads labels and missing cells itself, and its
+errors are sized on one fifth of the rows. The others get indicators, and a median in each gap.
 """
 
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from sklearn.model_selection import cross_val_predict
 
 from tasks import Task
 
-PEERS = ("bart", "boosting", "forest", "gaussian_process", "ngboost", "glm")
+PEERS = ("catboost", "bart", "boosting", "forest", "gaussian_process", "ngboost", "glm")
 # CRPS is twice the mean pinball loss over these; the 90% interval uses two of them.
 LEVELS = np.arange(1, 20) / 20
 
@@ -34,7 +35,9 @@ def _design(task: Task, train: pd.DataFrame, test: pd.DataFrame) -> tuple[np.nda
     for name, (_, period) in task.kinds.items():
         angle = 2 * np.pi * table.pop(name) / period
         table = table.assign(sine=np.sin(angle), cosine=np.cos(angle))
-    x = pd.get_dummies(table).to_numpy(float)
+    gaps = table.isna().add_suffix(" missing")
+    table = pd.get_dummies(table).astype(float)
+    x = np.hstack([table.fillna(table[: len(train)].median()), gaps])
     x = x[:, x[: len(train)].std(axis=0) > 0]
     x = (x - x[: len(train)].mean(axis=0)) / x[: len(train)].std(axis=0)
     return x[: len(train)], x[len(train) :]
@@ -59,7 +62,7 @@ def _around_mean(
     return _from_scipy(mean, counts(mean, best.x), y_test)
 
 
-def _bart(x: np.ndarray, y: np.ndarray, x_test: np.ndarray, **options: object) -> object:
+def bart(x: np.ndarray, y: np.ndarray, x_test: np.ndarray, **options: object) -> object:
     from stochtree import BARTModel
 
     model = BARTModel()
@@ -74,7 +77,7 @@ def _regress(
 ) -> Forecast:
     is_count = task.kind == "count"
     if peer == "bart":
-        model = _bart(x, y, x_test)
+        model = bart(x, y, x_test)
         means, sds = model.y_hat_test, np.sqrt(model.global_var_samples)
         if is_count:
             return _around_mean(task, means.mean(axis=1), model.y_hat_train.mean(axis=1), y, y_test)
@@ -116,7 +119,7 @@ def _classify(peer: str, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) -> np
     classes = y.max() + 1
     if peer == "bart":  # probit, and one class against the rest where there are several
         fits = [
-            _bart(x, (y == c) * 1.0, x_test, probit_outcome_model=True, sample_sigma2_global=False)
+            bart(x, (y == c) * 1.0, x_test, probit_outcome_model=True, sample_sigma2_global=False)
             for c in range(int(classes == 2), classes)
         ]
         shares = np.column_stack([special.ndtr(fit.y_hat_test).mean(axis=1) for fit in fits])
@@ -153,7 +156,27 @@ def responses(task: Task, part: pd.DataFrame) -> np.ndarray:
     return np.searchsorted(np.unique(task.table[task.response]), part[task.response])
 
 
+def _catboost(task: Task, train: pd.DataFrame, test: pd.DataFrame) -> Forecast:
+    import catboost
+
+    table = pd.concat([train, test]).drop(columns=task.response)
+    labels = list(table.select_dtypes(exclude=["number", "bool"]))
+    table[labels] = table[labels].fillna("missing")
+    x, x_test = table[: len(train)], table[len(train) :]
+    y, y_test = responses(task, train), responses(task, test)
+    options = {"cat_features": labels, "thread_count": 1, "logging_level": "Silent"}
+    options |= {"allow_writing_files": False}
+    if task.kind in ("binary", "multiclass"):
+        model = catboost.CatBoostClassifier(**options).fit(x, y)
+        return class_forecast(model.predict_proba(x_test), y_test)
+    model, held = catboost.CatBoostRegressor(**options), len(y) // 5
+    checked = model.fit(x[held:], y[held:]).predict(x[:held])
+    return _around_mean(task, model.fit(x, y).predict(x_test), checked, y[:held], y_test)
+
+
 def forecast(peer: str, task: Task, train: pd.DataFrame, test: pd.DataFrame) -> Forecast:
+    if peer == "catboost":
+        return _catboost(task, train, test)
     x, x_test = _design(task, train, test)
     y, y_test = responses(task, train), responses(task, test)
     if task.kind in ("continuous", "count"):

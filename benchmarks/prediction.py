@@ -57,9 +57,9 @@ def score(result: Forecast, task: Task, test: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def run(model: str, task: Task) -> pd.DataFrame:
+def run(model: str, task: Task, n_splits: int) -> pd.DataFrame:
     records = []
-    for split, (train, test) in enumerate(task.splits()):
+    for split, (train, test) in enumerate(task.splits(n_splits)):
         start = time.process_time()
         if model == "mdplm":
             fit = mdplm.MDPLM.from_formula(
@@ -131,6 +131,7 @@ def main() -> None:
     )
     parser.add_argument("--cache", type=Path, default=Path("build/prediction"))
     parser.add_argument("--development", action="store_true", help="skip the tasks set aside")
+    parser.add_argument("--splits", type=int, default=2)
     arguments = parser.parse_args()
     arguments.cache.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")
@@ -142,7 +143,7 @@ def main() -> None:
             path = arguments.cache / f"{task.name}.{model}.csv"
             if not path.exists():
                 with threadpool_limits(1):
-                    run(model, task).to_csv(path, index=False)
+                    run(model, task, arguments.splits).to_csv(path, index=False)
             scores.append(pd.read_csv(path))
     report(pd.concat(scores))
 

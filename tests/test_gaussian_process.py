@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from mdplm._native import core
 from mdplm.gp import patches
-from mdplm.gp.kernel import Kernel, Points, fit_kernel
+from mdplm.gp.kernel import LEVEL_GAP, Kernel, Points, fit_kernel
+from mdplm.gp.paths import PriorPaths
 from mdplm.gp.process import GaussianProcess
 from mdplm.layers.direction import DirectionAt
 from mdplm.layers.noise import NoiseScale
@@ -24,7 +26,7 @@ def test_patches_follow_a_curve_and_leave_each_row_out():
     targets = curve + rng.normal(0, 0.3, curve.shape)
     kernel = Kernel(np.ones(2), np.full(2, 0.05), np.full(2, np.inf), 0.3, 0.2)
     tree, left_out = patches.fit_patches(kernel, points, targets, np.ones(len(points)), Monitor())
-    left_out, fitted = left_out[:, :1], tree.predict(kernel, points)[:, :1]
+    left_out, fitted = left_out[:, :1], GaussianProcess(kernel, tree).means(points)
     assert isinstance(tree, patches.Cut)
     assert max(rmse(left_out, curve), rmse(fitted, curve)) < 0.1
     assert rmse(fitted, targets) < 0.3 < rmse(left_out, targets) * 1.02
@@ -59,3 +61,25 @@ def test_the_noise_scale_follows_each_of_its_signs(cause):
     model, own = NoiseScale.fit(at(old), prediction[old], errors, Monitor())
     assert rmse(np.log(own), truth[old]) < 0.2
     assert rmse(np.log(model.at(at(new), prediction[new])), truth[new]) < 0.2
+
+
+def test_prior_paths_have_the_kernels_covariance():
+    rng = np.random.default_rng(0)
+    points = np.column_stack([rng.normal(size=(30, 2)), LEVEL_GAP * rng.integers(3, size=30)])
+    caps = np.array([np.inf, np.inf, LEVEL_GAP])
+    kernel = Kernel(np.array([1, 0.3, 1]), np.array([0.2, 1, 0.7]), caps, 0.4, 0.1)
+    paths = np.hstack([PriorPaths.draw(kernel, {2: 3}, 1000, rng).at(points) for _ in range(8)])
+    assert rmse(np.cov(paths), core.kernel_matrix(kernel, points, points)) < 0.025
+
+
+def test_slopes_beside_the_process_are_free_of_its_curve():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (400, 1))
+    linear = np.sin(3 * x) + rng.normal(size=(400, 1))
+    targets = rng.normal(3 * np.sin(3 * x) + 0.5 * linear, 0.1)
+    kernel = Kernel(np.ones(1), np.ones(1), np.full(1, np.inf), 0.01, 0.001)
+    process, _, slopes = GaussianProcess.fit_partially_linear(
+        kernel, x, targets, np.ones(400), linear, Monitor()
+    )
+    assert slopes.item() == pytest.approx(0.5, abs=0.03)
+    assert rmse(process.at(x).mean, 3 * np.sin(3 * x)) < 0.06

@@ -1,7 +1,7 @@
 """Local approximation: exact fits on overlapping patches of rows, at a cost linear in them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,16 @@ class Patch:
         """A column for each target, and then the crowding."""
         return np.column_stack(core.predict_ridge(kernel, self.points, self.heights, queries))
 
+    def route(self, queries: np.ndarray, function: "OnPatch") -> np.ndarray:
+        return function(self, queries)
+
+    def combined(self, matrix: np.ndarray) -> "Patch":
+        """The fit to the targets times ``matrix``."""
+        return Patch(self.points, self.heights @ matrix)
+
+
+OnPatch = Callable[[Patch, np.ndarray], np.ndarray]
+
 
 @dataclass(frozen=True)
 class Cut:
@@ -29,14 +39,18 @@ class Cut:
     below: "Cut | Patch"
     above: "Cut | Patch"
 
-    def predict(self, kernel: Kernel, queries: np.ndarray) -> np.ndarray:
+    def route(self, queries: np.ndarray, function: OnPatch) -> np.ndarray:
+        """The function of each query's own patch."""
         is_below = queries[:, self.column] <= self.threshold
         if is_below.all() or not is_below.any():
-            return (self.below if is_below.any() else self.above).predict(kernel, queries)
-        below = self.below.predict(kernel, queries[is_below])
+            return (self.below if is_below.any() else self.above).route(queries, function)
+        below = self.below.route(queries[is_below], function)
         result = np.empty((len(queries), below.shape[1]))
-        result[is_below], result[~is_below] = below, self.above.predict(kernel, queries[~is_below])
+        result[is_below], result[~is_below] = below, self.above.route(queries[~is_below], function)
         return result
+
+    def combined(self, matrix: np.ndarray) -> "Cut":
+        return replace(self, below=self.below.combined(matrix), above=self.above.combined(matrix))
 
 
 def _cuts(kernel: Kernel, points: np.ndarray) -> Iterator[tuple[int, float]]:

@@ -96,7 +96,6 @@ def _direction(old: Tree) -> Tree:
         "trend_bounds": (line["low"], line["high"]),
         "released": old["released"],
         "process": old["smoother"],
-        "variance": max(float(np.mean(targets * heights)), 1e-300),
         "training": points,
         "targets": targets,
         "weights": np.ones(len(points)),

@@ -113,7 +113,7 @@ KERNEL = Record(Kernel, "matern laplace caps laplace_share nugget")
 PROCESS = Record(GaussianProcess, kernel=KERNEL, patches=PATCHES)
 DIRECTION = Record(
     Direction,
-    "trend trend_bounds released variance training targets weights",
+    "trend trend_bounds released training targets weights",
     inputs=Record(Inputs, "gapped", features=Each(FEATURE), trend_features=Each(FEATURE)),
     process=PROCESS,
 )
@@ -124,14 +124,13 @@ EXTENSION = OneOf(
     grouped=Record(GroupedExtension, step=STEP, direction=DIRECTION),
     ungrouped=Record(UngroupedExtension, step=STEP, direction=DIRECTION, noise_scale=NOISE_SCALE),
 )
+STAGE = Record(Stage, "share stretch", layer=LAYER, extension=EXTENSION, training=ROWS)
 
 FIT = Record(
     Fit,
     "model n_rows n_dropped focus probes relative_error n_jobs",
     schema=SCHEMA,
-    stack=Record(
-        Stack, stages=Each(Record(Stage, "share stretch", layer=LAYER, extension=EXTENSION))
-    ),
+    stack=Record(Stack, stages=Each(STAGE)),
     schedule=Record(Schedule, "chains warmup draws thin start_clusters"),
     training=Record(Training, rows=ROWS, index=IndexCodec()),
     search=Record(SearchRecord, "procedure path trials validation_sizes skipped_incomplete_rows"),

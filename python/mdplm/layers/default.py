@@ -72,7 +72,7 @@ def _gains(
 
 def _overfit_losses(below: Prediction, direction: DirectionAt, rate: float) -> np.ndarray:
     """The overfit model's squared errors, or for another family its negative log scores."""
-    eta, response = direction.overfit_predictor(below, rate), below.given.response
+    eta, response = direction.overfit_predictor(below, Step(rate)), below.given.response
     if isinstance(below.family, Gaussian):
         return (response.y - eta[:, 0]) ** 2
     precision = np.full(len(eta), below.stage.layer.typical_precision)

@@ -6,14 +6,17 @@ training rows' signal, and of their noise. On a training row, d leaves that row 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from mdplm.data.rows import Rows
 from mdplm.families import VonMises
 from mdplm.gp.kernel import Kernel, Points, fit_kernel
 from mdplm.gp.process import GaussianProcess
 from mdplm.layers.inputs import Inputs
-from mdplm.layers.stack import FULL_RATE, Prediction
+from mdplm.layers.stack import Prediction, Step
+from mdplm.layers.uncertainty import ErrorPaths, fit_trend
 from mdplm.running import Monitor
 
 _RELEASED = 0.75
@@ -31,11 +34,8 @@ class DirectionAt:
     isolation: np.ndarray
     doubt: np.ndarray
 
-    def shift(self, noise_rate: float) -> np.ndarray:
-        return min(noise_rate / FULL_RATE, 1) * self.d
-
-    def overfit_predictor(self, below: Prediction, noise_rate: float) -> np.ndarray:
-        return below.family.link(below.population_mean()) + self.shift(noise_rate)
+    def overfit_predictor(self, below: Prediction, step: Step) -> np.ndarray:
+        return below.family.link(below.population_mean()) + step.taken * self.d
 
 
 def _plain(below: Prediction) -> np.ndarray:
@@ -46,23 +46,17 @@ def _plain(below: Prediction) -> np.ndarray:
     return plain * (not isinstance(below.family, VonMises))
 
 
-def fit_trend(design: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    weighted, penalty = design.T * weights, np.diag(np.arange(design.shape[1]) > 0)
-    return np.linalg.solve(weighted @ design + penalty, weighted @ values)
-
-
 @dataclass(frozen=True)
 class Direction:
     """The process was fitted to ``targets`` with ``weights``, at the inputs ``training``.
 
-    ``variance`` is its prior variance, and ``trend`` has the coefficients of the straight line.
+    ``trend`` has the coefficients of the straight line.
     """
 
     inputs: Inputs
     trend: np.ndarray
     released: float  # the share of the departure from that line which is refitted
     process: GaussianProcess
-    variance: float
     training: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
@@ -84,12 +78,14 @@ class Direction:
         residuals = residuals * by_class / weights[:, None]
         weights = np.clip(weights / weights.mean(), 1e-6, 1e3)
         values = inputs.read(rows)
-        filled, gaps, copies = _filled(inputs, values, values)
+        filled, gaps, copies = inputs.filled(values, values)
         design, points = inputs.design(filled), inputs.points(filled)
         trend = fit_trend(design, plain, weights)
         share = _RELEASED if rows.group is None else 0.0
         released = share * (plain - np.einsum("ij,jk->ik", design, trend))
         targets = residuals + released
+        # With groups, the next layer fits every slope afresh.
+        linear = inputs.linear(filled) if share else filled[:, :0]
 
         # A row with gaps is the noisier by what its imputations disagree on, which takes a first
         # fit to tell.
@@ -98,23 +94,38 @@ class Direction:
             used = kernel
             if not isinstance(used, Kernel):
                 used = fit_kernel(points, targets, trusted, used, monitor)
-            process, left_out = GaussianProcess.fit(used, points.values, targets, trusted, monitor)
-            squares = np.mean((targets - left_out.mean) ** 2, axis=1)
-            expected = np.exp(2 * left_out.isolation) + used.nugget * (1 / trusted - 1)
-            variance = max(float(np.mean(squares / expected)), 1e-300)
-            direction = cls(inputs, trend, share, process, variance, values, targets, trusted)
+            process, left_out, slopes = GaussianProcess.fit_partially_linear(
+                used, points.values, targets, trusted, linear, monitor
+            )
+            shift, line = np.einsum("ij,jk->ik", linear, slopes), trend.copy()
+            line[len(line) - len(slopes) :] += slopes / _RELEASED
+            direction = cls(inputs, line, share, process, values, targets - shift, trusted)
+            squares = np.mean((direction.targets - left_out.mean) ** 2, axis=1)
             doubt = np.zeros(len(rows))
             doubt[gaps] = direction._over_copies(copies)[1]
             noise = max(float(np.median(trusted * squares)) * 2.2, 1e-300)
             trusted = np.maximum(weights / (1 + weights * doubt / noise), 1e-6)
-        return direction, DirectionAt(left_out.mean - released, points, left_out.isolation, doubt)
+        return direction, DirectionAt(
+            left_out.mean + shift - released, points, left_out.isolation, doubt
+        )
 
     def at(self, below: Prediction) -> DirectionAt:
-        filled, gaps, copies = _filled(self.inputs, self.inputs.read(below.given), self.training)
+        filled, gaps, copies = self.inputs.filled(self.inputs.read(below.given), self.training)
         (fitted, isolation), doubt = self._refitted(filled), np.zeros(len(filled))
         fitted[gaps], doubt[gaps] = self._over_copies(copies)
         d = fitted - self.released * _plain(below)
         return DirectionAt(d, self.inputs.points(filled), isolation, doubt)
+
+    @cached_property
+    def _error_paths(self) -> ErrorPaths:
+        values = self.inputs.filled(self.training, self.training)[0]
+        data = values, self.targets, self.weights
+        return ErrorPaths.draw(self.inputs, self.process, *data, counts_trend=self.released > 0)
+
+    def errors(self, rows: Rows, n_draws: int) -> np.ndarray:
+        """Draws of the overfit model's error on the link scale."""
+        values = self.inputs.filled(self.inputs.read(rows), self.training)[0]
+        return self._error_paths.at(values, n_draws, self.trend.shape[1])
 
     def _refitted(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What replaces the released share of the plain model, and the rows' isolation."""
@@ -132,13 +143,3 @@ class Direction:
         whole = fitted + (1 - self.released) * (self.inputs.design(values) @ self.trend)
         doubt = whole.reshape(shape).var(axis=0, ddof=1).mean(axis=1)
         return fitted.reshape(shape).mean(axis=0), doubt
-
-
-def _filled(
-    inputs: Inputs, values: np.ndarray, training: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The values with a typical value in each gap, the rows that have gaps, and their copies."""
-    gaps, filled = np.isnan(values).any(axis=1), values.copy()
-    copies = inputs.completed(values[gaps], training)
-    filled[gaps] = inputs.typical(copies)
-    return filled, gaps, copies

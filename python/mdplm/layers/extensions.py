@@ -33,8 +33,13 @@ class GroupedExtension(ProcessExtension):
     """
 
     def rows_for(self, below: Prediction, direction: DirectionAt) -> Rows:
-        curve = below.seen.response.offset + direction.shift(self.step.noise_rate)
+        curve = below.seen.response.offset + self.step.taken * direction.d
         return below.given.with_offset(curve)
+
+    def errors(self, above: Prediction) -> np.ndarray:
+        """The layer's own, which hold those of the slopes and groups, plus the curve's."""
+        own = above.layer_errors(above.stage.layer.draws.count)
+        return own + self.step.taken * self.direction.errors(above.given, len(own))
 
     def recipe(self, first: Recipe) -> Recipe:
         return replace(first, has_intercept=True)
@@ -52,7 +57,7 @@ class UngroupedExtension(ProcessExtension):
     noise_scale: NoiseScale | None = None
 
     def rows_for(self, below: Prediction, direction: DirectionAt) -> Rows:
-        given, offset = below.given, direction.overfit_predictor(below, self.step.noise_rate)
+        given, offset = below.given, direction.overfit_predictor(below, self.step)
         added = offset - given.response.offset
         scales = self.noise_scale.at(direction, added) if self.noise_scale else None
         return replace(given.with_offset(offset), x=np.hstack([given.x, added]), noise_scale=scales)
@@ -82,6 +87,18 @@ class UngroupedExtension(ProcessExtension):
         return replace(
             first, columns=columns + added, prior=prior, has_intercept=True, screens=False
         )
+
+    def errors(self, above: Prediction) -> np.ndarray:
+        """The plain model and the process estimate one function from the same rows, so their errors
+        do not cancel: the variances are averaged, by each one's part in the prediction.
+        """
+        assert above.below is not None
+        plain = super().errors(above) if self.step.sharpens else above.below.errors()
+        part, own = (
+            above.stage.share * self.step.taken,
+            self.direction.errors(above.given, len(plain)),
+        )
+        return np.sqrt(1 - part) * plain + np.sqrt(part) * own
 
     def predicting(self, layer: Layer) -> Layer:
         """Clusters on x_e alone overlap, so each adds a term to every row: few draws suffice."""

@@ -3,15 +3,16 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from mdplm.data.rows import Rows
 from mdplm.data.schema import Schema, Training
 from mdplm.families import Family
+from mdplm.layers.copies import originals
 from mdplm.layers.search import SearchRecord
-from mdplm.layers.stack import Stack
+from mdplm.layers.stack import Prediction, Stack
 from mdplm.mixture.fitted import Layer
 from mdplm.mixture.sampling import Schedule
 from mdplm.running import Runner
@@ -46,6 +47,23 @@ class Fit:
                 "this needs the training rows, but the model was saved with keep_data=False"
             )
         return self.training
+
+    def left_out(self, positions: np.ndarray) -> Prediction:
+        """For some training rows, with the Gaussian process leaving each out, as in the fit."""
+        rows = self.kept_training().rows.take(positions)
+        prediction = Prediction(self.stack.stages[0], rows, rows)
+        for stage in self.stack.stages[1:]:
+            seen = stage.training and stage.training.take(self._places_above[positions])
+            prediction = prediction.above(stage, seen)
+        return prediction
+
+    @cached_property
+    def _places_above(self) -> np.ndarray:
+        """Each training row's place among those of the later layers, which may hold no copies."""
+        rows, later = self.kept_training().rows, self.stack.stages[-1].training
+        if later is None or len(later) == len(rows):
+            return np.arange(len(rows))
+        return np.unique(originals(rows), return_inverse=True)[1]
 
     def by_pieces(
         self, function: Callable[[Rows], np.ndarray], rows: Rows, size: int = 8192, axis: int = 0

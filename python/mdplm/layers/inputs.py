@@ -7,7 +7,7 @@ import numpy as np
 
 from mdplm.data.rows import Rows, spaced
 from mdplm.gp.kernel import LEVEL_GAP, Points
-from mdplm.mixture.features import Categorical, Feature
+from mdplm.mixture.features import Categorical, Continuous, Feature
 from mdplm.mixture.layout import Layout
 
 IMPUTATIONS = 16
@@ -29,7 +29,13 @@ class Inputs:
         features = [f for f, quiet in zip(layout.features, layout.quiet, strict=True) if not quiet]
         gaps = np.isnan(rows.x)
         patterns = {gaps[:, j].tobytes(): int(j) for j in np.flatnonzero(gaps.any(axis=0))}
-        return cls(features, sorted(patterns.values()), [])
+        # A column that is transformed for the process can still have a straight effect.
+        unseen = [
+            f
+            for f, quiet in zip(layout.features, layout.quiet, strict=True)
+            if f.regresses and (quiet or (isinstance(f, Continuous) and not f.shares_cell))
+        ]
+        return cls(features, sorted(patterns.values()), unseen)
 
     def _blocks(self, x: np.ndarray) -> list[np.ndarray]:
         blocks = [
@@ -53,7 +59,7 @@ class Inputs:
         return np.repeat(np.arange(len(widths)), widths)
 
     @cached_property
-    def _levels(self) -> dict[int, int]:
+    def n_levels(self) -> dict[int, int]:
         """The number of levels in each column that holds a factor."""
         return {
             int(np.searchsorted(self._owners, j)): len(f.column.variable.levels)
@@ -63,14 +69,17 @@ class Inputs:
 
     def points(self, values: np.ndarray) -> Points:
         caps = np.full(len(self._owners), np.inf)
-        caps[list(self._levels)] = LEVEL_GAP
+        caps[list(self.n_levels)] = LEVEL_GAP
         return Points(np.ascontiguousarray(values[:, : len(caps)]), self._owners, caps)
+
+    def linear(self, values: np.ndarray) -> np.ndarray:
+        return values[:, len(self._owners) :]
 
     def _expanded(self, values: np.ndarray) -> list[np.ndarray]:
         """Each column, or for a factor its levels' indicators."""
         return [
-            np.where(np.isnan(v), v, v == LEVEL_GAP * np.arange(self._levels[j]))
-            if j in self._levels
+            np.where(np.isnan(v), v, v == LEVEL_GAP * np.arange(self.n_levels[j]))
+            if j in self.n_levels
             else v
             for j, v in enumerate(values.T[:, :, None])
         ]
@@ -78,7 +87,21 @@ class Inputs:
     def design(self, values: np.ndarray) -> np.ndarray:
         return np.hstack([np.ones((len(values), 1)), *self._expanded(values)])
 
-    def completed(self, values: np.ndarray, training: np.ndarray) -> np.ndarray:
+    def filled(
+        self, values: np.ndarray, training: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The values with a typical one in each gap, the rows that have gaps, and their copies.
+
+        Typical is the copies' mean, or for a factor the level of the likest donor.
+        """
+        gaps, filled, factors = np.isnan(values).any(axis=1), values.copy(), list(self.n_levels)
+        copies = self._completed(values[gaps], training)
+        typical = copies[0] + (copies - copies[0]).mean(axis=0)
+        typical[:, factors] = copies[0][:, factors]
+        filled[gaps] = typical
+        return filled, gaps, copies
+
+    def _completed(self, values: np.ndarray, training: np.ndarray) -> np.ndarray:
         """IMPUTATIONS copies of some rows, with each gap filled from a training row like its own.
 
         This is a hot deck. Likeness counts the columns that predict the missing one.
@@ -107,9 +130,3 @@ class Inputs:
         # Few donors must not all be used for every row.
         used = int(np.clip(2 * np.sqrt(len(donors)), 1, min(IMPUTATIONS, len(donors))))
         return np.argsort(distances, axis=1)[:, np.arange(IMPUTATIONS) % used]
-
-    def typical(self, copies: np.ndarray) -> np.ndarray:
-        """One row for each row's copies: their mean, or a factor's level in the likest donor."""
-        values = copies[0] + (copies - copies[0]).mean(axis=0)
-        values[:, list(self._levels)] = copies[0][:, list(self._levels)]
-        return values

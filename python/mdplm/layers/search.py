@@ -91,7 +91,8 @@ class Search:
                 growing = growing.grown(
                     overfit, stage.extension.step, self.schedule, seed, self.runner
                 ).adjusted(share=stage.share, stretch=stage.stretch)
-            self.stack = Stack([*self.stack.stages, growing.training.stage])
+            refitted = replace(growing.training.stage, training=growing.training.seen)
+            self.stack = Stack([*self.stack.stages, refitted])
 
     def _plain_layer(self) -> Layer:
         fit, monitor = LayerFit(self.recipe, self.rows, self.schedule), self.runner.monitor

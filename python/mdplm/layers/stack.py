@@ -1,6 +1,7 @@
 """Layers joined by extensions, and the way of rows up through them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Self, TypeVar
 
@@ -30,6 +31,11 @@ class Step:
     noise_rate: float = FULL_RATE
     sharpens: bool = False
 
+    @property
+    def taken(self) -> float:
+        """The share of the direction that the default's overfit model takes."""
+        return min(self.noise_rate / FULL_RATE, 1)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Extension(ABC, Generic[D]):
@@ -48,6 +54,12 @@ class Extension(ABC, Generic[D]):
     def recipe(self, first: Recipe) -> Recipe:
         """The next layer's, from layer 0's."""
 
+    def errors(self, above: "Prediction") -> np.ndarray:
+        """The next layer takes its offset as known, so its errors add to those below it."""
+        assert above.below is not None
+        errors = above.below.errors()
+        return errors + np.sqrt(above.stage.share) * above.layer_errors(len(errors))
+
     def finished(self, training: "Prediction", direction: D, _: Monitor) -> tuple[Self, Rows]:
         """This extension once it knows its step, and the next layer's training rows."""
         return self, self.rows_for(training, direction)
@@ -55,6 +67,10 @@ class Extension(ABC, Generic[D]):
     def predicting(self, layer: Layer) -> Layer:
         """The next layer, with the draws that its predictions use."""
         return layer
+
+
+def _link_difference(family: Family, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return family.difference(first * family.unit, second * family.unit) / family.unit
 
 
 def added_columns(count: int, regresses: bool) -> list[Column]:
@@ -66,13 +82,15 @@ def added_columns(count: int, regresses: bool) -> list[Column]:
 class Stage:
     """A layer in its place. It takes ``share`` of the prediction from those below it.
 
-    ``stretch`` multiplies the noise of a Gaussian response, to calibrate it.
+    ``stretch`` multiplies the noise of a Gaussian response, to calibrate it. ``training`` has the
+    rows that a layer above 0 was fitted to, as it saw them.
     """
 
     layer: Layer
     extension: Extension[Any] | None = None
     share: float = 1.0
     stretch: float = 1.0
+    training: Rows | None = None
 
     @property
     def predicting(self) -> Layer:
@@ -144,22 +162,39 @@ class Prediction:
                     for part in self.seen.pieces(1024)
                 ]
             )
-        own, share = self._log_density, self.stage.share
-        if self.below is None or share == 1:
+        return self.pooled_logs(self._log_density, Prediction.log_density)
+
+    def pooled_logs(self, own: np.ndarray, of: Callable[["Prediction"], np.ndarray]) -> np.ndarray:
+        """The stage's own log densities, mixed with those ``of`` the prediction below."""
+        if self.below is None or (share := self.stage.share) == 1:
             return own
-        return np.logaddexp(np.log(share) + own, np.log1p(-share) + self.below.log_density())
+        return np.logaddexp(np.log(share) + own, np.log1p(-share) + of(self.below))
 
     def mean_draws(self) -> np.ndarray:
-        """Layer 0's uncertainty is added to each later layer's own."""
+        """Draws by rows by means, as many as layer 0 has. Their average is ``mean()``."""
         if self.below is None:
             return self.stage.layer.mean_draws(self.seen)
-        first, family = self.below, self.family
-        while first.below:
-            first = first.below
-        draws = first.stage.layer.mean_draws(first.seen.ungrouped())
-        doubt = family.link(draws) - family.link(draws.mean(axis=0))
-        own = family.inverse_link(family.link(self.stage.layer.mean_draws(self.seen)) + doubt)
-        return own + (1 - self.stage.share) * (self.below.mean_draws() - own)
+        family, errors = self.family, self.errors()
+        eta = target = family.link(self.mean())
+        for _ in range(100):  # under a curved link, errors that average zero would move the mean
+            draws = family.inverse_link(eta + errors)
+            miss = _link_difference(family, target, family.link(draws.mean(axis=0)))
+            if not np.abs(miss).max(initial=0) > 1e-11 * (1 + np.abs(target).max(initial=0)):
+                break
+            eta = eta + miss
+        return draws
+
+    def errors(self) -> np.ndarray:
+        """Draws of the error of the mean, on the link scale."""
+        if self.stage.extension is None:
+            return self.layer_errors(self.stage.layer.draws.count)
+        return self.stage.extension.errors(self)
+
+    def layer_errors(self, n_draws: int) -> np.ndarray:
+        """Those of this stage's layer alone, given its offset."""
+        family, draws = self.family, self.stage.layer.mean_draws(self.seen)
+        errors = _link_difference(family, family.link(draws), family.link(draws.mean(axis=0)))
+        return errors[np.arange(n_draws) * len(draws) // n_draws]
 
 
 @dataclass(frozen=True)
@@ -190,12 +225,22 @@ class Stack:
     def mean(self, rows: Rows) -> np.ndarray:
         return self.predict(rows).mean()
 
+    @property
+    def n_draws(self) -> int:
+        return self.stages[0].layer.draws.count
+
+    @property
+    def rows_for_draws(self) -> int:
+        """How many rows' draws to hold at once."""
+        return max(2**20 // self.n_draws // self.family.n_predictors, 16)
+
     def mean_draws(self, rows: Rows) -> np.ndarray:
-        return self.predict(rows).mean_draws()
+        """In the user's terms: draws by rows, and by any classes."""
+        return self.family.report(self.predict(rows).mean_draws(), rows.response.trials)
 
     def mean_band(self, rows: Rows, tails: list[float]) -> np.ndarray:
         """Posterior quantiles of the mean, in the user's terms: tails by rows."""
-        family, means, trials = self.family, self.mean_draws(rows), rows.response.trials
+        family, means, trials = self.family, self.predict(rows).mean_draws(), rows.response.trials
         centre = family.report(means.mean(axis=0), trials)
         deviations = family.difference(family.report(means, trials), centre)
         return centre + np.quantile(deviations, tails, axis=0)

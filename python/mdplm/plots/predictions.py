@@ -7,17 +7,18 @@ from matplotlib.axes import Axes
 from mdplm.data.response import Response
 from mdplm.data.rows import Rows, spaced
 from mdplm.errors import interval_tails, one_of
+from mdplm.families import Family
+from mdplm.layers.checks import ranks
 from mdplm.layers.distribution import PredictiveDistribution
 from mdplm.layers.fit import Fit
+from mdplm.layers.stack import Prediction
 from mdplm.plots import add_legend, prepared
 
 _MOST_POINTS = 3000
 
 
-def _is_classifier(model: Fit, rows: Rows) -> bool:
-    return model.stack.family.name in ("binomial", "multinomial") and bool(
-        (rows.response.trials == 1).all()
-    )
+def _is_classifier(family: Family, rows: Rows) -> bool:
+    return family.name in ("binomial", "multinomial") and bool((rows.response.trials == 1).all())
 
 
 def _typical_rows(model: Fit, rows: Rows, count: int) -> Rows:
@@ -68,7 +69,7 @@ def fit(model: Fit, x: str | None, level: float, ax: Axes | None) -> Axes:
         if family.name == "von_mises"
         else 0
     )
-    if not _is_classifier(model, rows):
+    if not _is_classifier(family, rows):
         low, high = distribution.interval(level)
         ax.fill_between(
             grid,
@@ -116,14 +117,10 @@ def density(model: Fit, rows: Rows, index: pd.Index, most: int, ax: Axes | None)
     return add_legend(ax)
 
 
-def _scored_rows(model: Fit, rows: Rows) -> tuple[Rows, np.ndarray]:
-    rows, stack = rows.thinned(_MOST_POINTS), model.stack
-    return rows, stack.family.report(stack.mean(rows), rows.response.trials)
-
-
 def observed(model: Fit, rows: Rows, ax: Axes | None) -> Axes:
-    (rows, predicted), name = _scored_rows(model, rows), model.schema.response
-    if _is_classifier(model, rows):
+    rows, family, name = rows.thinned(_MOST_POINTS), model.stack.family, model.schema.response
+    predicted = family.report(model.stack.mean(rows), rows.response.trials)
+    if _is_classifier(family, rows):
         ax = prepared(
             ax, "predicted probability" + " of the observed class" * (predicted.ndim == 2), name
         )
@@ -147,22 +144,16 @@ def observed(model: Fit, rows: Rows, ax: Axes | None) -> Axes:
     return ax
 
 
-def calibration(model: Fit, rows: Rows, label: str, ax: Axes | None) -> Axes:
-    (rows, predicted), stack = _scored_rows(model, rows), model.stack
-    if _is_classifier(model, rows):
+def calibration(pieces: list[Prediction], label: str, ax: Axes | None) -> Axes:
+    family, (predicted, places) = pieces[0].family, ranks(pieces, 0)
+    if all(_is_classifier(family, piece.given) for piece in pieces):
         ax = prepared(ax, "predicted probability", "observed frequency")
-        pairs = pd.DataFrame(
-            {"stated": predicted.ravel(), "seen": stack.family.observed(rows.response).ravel()}
-        )
+        classes = np.concatenate([family.observed(piece.given.response) for piece in pieces])
+        pairs = pd.DataFrame({"stated": predicted.ravel(), "seen": classes.ravel()})
         bins = pairs.groupby(np.minimum(pairs["stated"] * 10 // 1, 9)).mean()
         stated, seen = bins["stated"].to_numpy(), bins["seen"].to_numpy()
     else:
         ax = prepared(ax, "level of the central interval", "share of rows covered")
-        y = stack.family.observed(rows.response)
-        distribution = PredictiveDistribution(stack, rows, pd.RangeIndex(len(rows)), model.n_jobs)
-        high, low = distribution.cdf([y, y - stack.family.is_discrete])
-        # Randomized between the steps of a discrete distribution
-        places = low + (high - low) * np.random.default_rng(0).random(len(rows))
         stated = np.arange(1, 20) / 20
         seen = np.mean(np.abs(places - 0.5) <= stated[:, None] / 2, axis=1)
     ax.plot([0, 1], [0, 1], color="grey", linestyle=":", label="calibrated")

@@ -1,6 +1,7 @@
 """A fit as ArviZ's data, for its plots and for LOO."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,22 @@ import numpy as np
 from mdplm.data.rows import Rows
 from mdplm.errors import optional_import
 from mdplm.layers.fit import Fit
+from mdplm.layers.stack import Prediction
 from mdplm.mixture.fitted import Layer
 from mdplm.mixture.sampling import MEMORY_LIMIT
+from mdplm.running import Runner
 
 
-def pointwise_log_likelihood(layer: Layer, rows: Rows) -> np.ndarray:
-    """log p(y | x, draw), as rows by draws."""
-    if layer.layout.outcome is None:
-        return layer.log_density(rows, by_draw=True)
-    mixture, count = layer.mixture(rows), layer.draws.count
+def _log_likelihood(prediction: Prediction, n_draws: int) -> np.ndarray:
+    """log p(y | x, draw) under all the layers, as rows by draws."""
+    stage = prediction.stage
+    own = _of_layer(stage.layer, prediction.seen, stage.stretch)
+    own = own[:, np.arange(n_draws) * own.shape[1] // n_draws]
+    return prediction.pooled_logs(own, lambda below: _log_likelihood(below, n_draws))
+
+
+def _of_layer(layer: Layer, rows: Rows, stretch: float) -> np.ndarray:
+    mixture, count = layer.mixture(rows).stretched(stretch), layer.draws.count
     draw = np.searchsorted(layer.draws.starts, mixture.components, side="right") - 1
     # Terms are in order of row and then of draw, and every draw has some.
     starts = np.flatnonzero(
@@ -33,13 +41,20 @@ def pointwise_log_likelihood(layer: Layer, rows: Rows) -> np.ndarray:
 
 def to_arviz(fit: Fit, traces: dict[str, np.ndarray]) -> Any:
     arviz = optional_import("arviz", "to_arviz() needs", "arviz")
-    rows = fit.stack.through(fit.focus).predict(fit.kept_training().rows).seen
-    layer = fit.layer
+    rows, layer = fit.kept_training().rows, fit.layer
     if 8 * len(rows) * layer.draws.count > MEMORY_LIMIT:
         raise ValueError(
             "the pointwise log likelihood would not fit in memory: lower draws= or chains="
         )
-    pointwise = fit.by_pieces(lambda piece: pointwise_log_likelihood(layer, piece), rows, 256)
+
+    def of_piece(piece: np.ndarray) -> np.ndarray:
+        if layer.layout.outcome is None:
+            return layer.log_density(rows.take(piece), by_draw=True)
+        return _log_likelihood(fit.left_out(piece), layer.draws.count)
+
+    pieces = np.array_split(np.arange(len(rows)), len(rows) * layer.draws.count // 2**16 + 1)
+    jobs = (partial(of_piece, piece) for piece in pieces)
+    pointwise = np.concatenate(Runner(fit.n_jobs).map(jobs, in_process=True))
     # A slash would be read as a path, and a variable cannot share its name with a dimension.
     name = (fit.schema.response or "x").replace("/", "_per_")
     name += "_" * (name in ("chain", "draw", "row", "sample"))

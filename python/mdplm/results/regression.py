@@ -1,17 +1,22 @@
 """The results of a regression: predictions, coefficients and effects."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Unpack
+import sys
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Literal, Unpack
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from mdplm.arguments import ByRow, Roles, TableLike, lists_roles
+from mdplm.arguments import ByRow, ColumnLike, Roles, Seed, TableLike, lists_roles
 from mdplm.data.labels import Label
-from mdplm.data.tables import index_of
-from mdplm.errors import interval_tails, whole_number
+from mdplm.data.rows import Rows, spaced
+from mdplm.data.tables import as_vector, column_of, index_of, shared_index
+from mdplm.errors import interval_tails, one_of, whole_number
+from mdplm.layers import checks
 from mdplm.layers.distribution import PredictiveDistribution
-from mdplm.layers.stack import Stack
+from mdplm.layers.stack import Prediction, Stack
 from mdplm.results import effects
 from mdplm.results.base import Results, plots
 from mdplm.results.random_effects import random_effects, variance_components
@@ -29,6 +34,7 @@ class RegressionResults(Results):
 
     @property
     def family(self) -> str:
+        """The name of the response's family."""
         return self._fit.stack.family.name
 
     @property
@@ -53,6 +59,11 @@ class RegressionResults(Results):
         For a binary response this is the probability of the second level; with ``trials``, the
         expected number of successes; for classes, a DataFrame with a column for each; for angles,
         the circular mean. ``layer`` stops an MDPLM at an earlier layer.
+
+        Examples
+        --------
+        >>> fit.predict(new).index.equals(new.index)
+        True
         """
         stack = self._stack(layer)
         rows, index = self._read(data, roles)
@@ -64,11 +75,39 @@ class RegressionResults(Results):
     def predict_distribution(
         self, data: TableLike | None = None, *, layer: int | None = None, **roles: Unpack[Roles]
     ) -> PredictiveDistribution:
-        """The whole conditional distribution of the response, row by row."""
+        """The whole conditional distribution of the response, row by row.
+
+        Examples
+        --------
+        >>> lower, upper = fit.predict_distribution(new).interval(0.9)
+        >>> bool((lower < upper).all())
+        True
+        """
         has_labels = data is None or index_of(data) is not None
         return PredictiveDistribution(
             self._stack(layer), *self._read(data, roles), self._fit.n_jobs, has_labels
         )
+
+    @lists_roles
+    def mean_draws(
+        self, data: TableLike | None = None, *, layer: int | None = None, **roles: Unpack[Roles]
+    ) -> np.ndarray:
+        """Posterior draws of E[y | x] under the whole model, jointly over the rows.
+
+        Draw k is the same function in every call, so the draws for two tables can be combined.
+
+        Returns
+        -------
+        numpy.ndarray
+            Draws by rows, and by any classes. Their average is ``predict(data)``.
+
+        Examples
+        --------
+        >>> bool(abs(fit.mean_draws(new).mean(axis=0) - fit.predict(new)).max() < 1e-6)
+        True
+        """
+        stack, rows = self._stack(layer), self._read(data, roles)[0]
+        return self._fit.by_pieces(stack.mean_draws, rows, stack.rows_for_draws, axis=1)
 
     @lists_roles
     def credible_band(
@@ -79,12 +118,18 @@ class RegressionResults(Results):
         layer: int | None = None,
         **roles: Unpack[Roles],
     ) -> tuple[ByRow, ByRow]:
-        """The lower and upper ends of a pointwise credible interval for E[y | x]."""
+        """The lower and upper ends of a pointwise credible interval for E[y | x].
+
+        Examples
+        --------
+        >>> lower, upper = fit.credible_band(new, level=0.95)
+        >>> bool(fit.predict(new).between(lower, upper).all())
+        True
+        """
         stack, tails = self._stack(layer), interval_tails(level)
         rows, index = self._read(data, roles)
-        lower, upper = self._fit.by_pieces(
-            lambda piece: stack.mean_band(piece, tails), rows, 1024, axis=1
-        )
+        band = partial(stack.mean_band, tails=tails)
+        lower, upper = self._fit.by_pieces(band, rows, stack.rows_for_draws, axis=1)
         return stack.family.label(lower, index), stack.family.label(upper, index)
 
     @cached_property
@@ -93,6 +138,7 @@ class RegressionResults(Results):
 
     @property
     def fittedvalues(self) -> ByRow:
+        """``predict()`` for the training rows."""
         return self._fitted.copy()
 
     @property
@@ -146,17 +192,149 @@ class RegressionResults(Results):
         """
         return random_effects(self._fit, interval_tails(level))
 
+    def _subgroups(
+        self, by: ColumnLike | None, data: TableLike | None, rows: Rows
+    ) -> pd.Series | None:
+        schema = self._fit.schema
+        if by is None:
+            return None
+        if not isinstance(by, str):
+            shared_index(data=self._read(None, {})[1] if data is None else data, by=by)
+            return as_vector(by, "by", len(rows))
+        if data is not None:
+            return column_of(schema.table(data), by)
+        columns = {
+            v.column: v.decode(rows.x[:, j]) for j, v in enumerate(schema.covariates.variables)
+        }
+        if rows.group is not None and (name := schema.roles.get("groups")):
+            columns[name] = np.array(schema.group_levels, dtype=object)[rows.group]
+        if by not in columns:
+            raise ValueError(f"the model does not use a column {by!r}; pass the table that has it")
+        return pd.Series(columns[by], name=by).infer_objects()
+
     @lists_roles
     def marginal_effects(
-        self, data: TableLike | None = None, level: float = 0.9, **roles: Unpack[Roles]
+        self,
+        data: TableLike | None = None,
+        level: float = 0.9,
+        *,
+        by: ColumnLike | None = None,
+        **roles: Unpack[Roles],
     ) -> pd.DataFrame:
         """The average slope of E[y | x] in each variable, or its change from the first level.
 
-        Up to 500 rows are averaged over.
+        Parameters
+        ----------
+        data
+            The rows to average over, such as the treated ones.
+        level
+            Of the credible intervals.
+        by
+            A column, within each of whose values to average.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``estimate``, ``sd``, ``lower`` and ``upper``, by any subgroup and by term.
+
+        Examples
+        --------
+        >>> fit.marginal_effects(by=train["x"] > train["x"].median()).shape
+        (4, 4)
         """
-        return effects.marginal_effects(
-            self._fit, self._read(data, roles)[0], interval_tails(level)
-        )
+        rows = self._read(data, roles)[0]
+        subgroups = self._subgroups(by, data, rows)
+        return effects.marginal_effects(self._fit, rows, subgroups, interval_tails(level))
+
+    @lists_roles
+    def contrast(
+        self,
+        a: TableLike,
+        b: TableLike,
+        by: ColumnLike | None = None,
+        scale: Literal["difference", "ratio"] = "difference",
+        level: float = 0.9,
+        **roles: Unpack[Roles],
+    ) -> pd.DataFrame:
+        """The average of E[y | a], less or over that of E[y | b].
+
+        Parameters
+        ----------
+        a, b
+            Two tables of the same rows, such as all of them treated and all untreated.
+        by
+            A column of ``a``, within each of whose values to average.
+        scale
+            "difference" or "ratio".
+        level
+            Of the credible intervals.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``estimate``, ``sd``, ``lower`` and ``upper``, in one row or one for each subgroup.
+
+        Examples
+        --------
+        >>> list(fit.contrast(train.assign(x=train["x"] + 1), train).columns)
+        ['estimate', 'sd', 'lower', 'upper']
+        """
+        is_ratio = one_of("scale", scale, ("difference", "ratio")) == "ratio"
+        if is_ratio and self.family == "von_mises":
+            raise ValueError("angles have no ratio; use scale='difference'")
+        first, second = self._read(a, roles)[0], self._read(b, roles)[0]
+        if len(first) != len(second):
+            raise ValueError(f"a has {len(first)} rows and b {len(second)}; they must be the same")
+        shared_index(a=a, b=b)
+        subgroups, tails = self._subgroups(by, a, first), interval_tails(level)
+        return effects.contrast(self._fit, first, second, subgroups, is_ratio, tails)
+
+    @lists_roles
+    def partial_dependence(
+        self, name: str, data: TableLike | None = None, level: float = 0.9, **roles: Unpack[Roles]
+    ) -> pd.DataFrame:
+        """The average of E[y | x] with one variable set to each of a grid of values.
+
+        The average is over ``data``, or over up to 500 of the training rows.
+
+        Examples
+        --------
+        >>> fit.partial_dependence("x").shape
+        (25, 4)
+        """
+        names = [variable.name for variable in self._fit.schema.covariates.variables]
+        j, rows = names.index(one_of("name", name, names)), self._read(data, roles)[0]
+        rows = rows.thinned(500) if data is None else rows
+        return effects.partial_dependence(self._fit, rows, j, interval_tails(level))
+
+    def _checked(
+        self, data: TableLike | None, roles: Roles, most: int
+    ) -> tuple[Iterator[Prediction], pd.Index]:
+        """Predictions to set beside the responses of up to ``most`` rows, in pieces."""
+        rows, index = self._read(data, roles, response=True)
+        chosen, stack = spaced(len(rows), most), self._fit.stack
+        pieces = np.array_split(chosen, len(chosen) * stack.n_draws // 2**16 + 1)
+        return (
+            self._fit.left_out(piece) if data is None else stack.predict(rows.take(piece))
+            for piece in pieces
+        ), index[chosen]
+
+    @lists_roles
+    def quantile_residuals(
+        self, data: TableLike | None = None, seed: Seed = 0, **roles: Unpack[Roles]
+    ) -> pd.Series:
+        """Each response's normal score in its predictive distribution (Dunn and Smyth 1996).
+
+        They are standard normal if the model is right. Those of a discrete response are randomized.
+
+        Examples
+        --------
+        >>> bool(0.5 < fit.quantile_residuals().std() < 1.5)
+        True
+        """
+        pieces, index = self._checked(data, roles, sys.maxsize)
+        scores = special.ndtri(checks.ranks(pieces, seed)[1])
+        return pd.Series(scores, index, name="residual")
 
     @lists_roles
     def variable_importance(
@@ -194,5 +372,35 @@ class RegressionResults(Results):
         self, data: TableLike | None = None, ax: "Axes | None" = None, **roles: Unpack[Roles]
     ) -> "Axes":
         """Observed against stated coverage or, for classes, frequency against probability."""
-        rows, label = self._read(data, roles, True)[0], "training" if data is None else "these"
-        return plots("predictions").calibration(self._fit, rows, f"{label} rows", ax)
+        pieces, label = self._checked(data, roles, 3000)[0], "training" if data is None else "these"
+        return plots("predictions").calibration(list(pieces), f"{label} rows", ax)
+
+    @lists_roles
+    def plot_effect(
+        self,
+        name: str | None = None,
+        data: TableLike | None = None,
+        level: float = 0.9,
+        ax: "Axes | None" = None,
+        **roles: Unpack[Roles],
+    ) -> "Axes":
+        """``partial_dependence`` on a variable, by default the first, with its credible band."""
+        names = [variable.name for variable in self._fit.schema.covariates.variables]
+        table = self.partial_dependence(name or "".join(names[:1]), data, level, **roles)
+        return plots("checks").effect(table, self._fit.schema.response, level, ax)
+
+    @lists_roles
+    def plot_residuals(
+        self, data: TableLike | None = None, ax: "Axes | None" = None, **roles: Unpack[Roles]
+    ) -> "Axes":
+        """Quantile residuals against the predictions."""
+        pieces = self._checked(data, roles, 3000)[0]
+        return plots("checks").residuals(pieces, self._fit.schema.response, ax)
+
+    @lists_roles
+    def plot_predictive_check(
+        self, data: TableLike | None = None, ax: "Axes | None" = None, **roles: Unpack[Roles]
+    ) -> "Axes":
+        """The distribution of the observed responses, beside 20 that the model replicates."""
+        pieces = self._checked(data, roles, 3000)[0]
+        return plots("checks").replicates(pieces, self._fit.stack.family, ax)
