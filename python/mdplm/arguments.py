@@ -25,6 +25,7 @@ class Roles(TypedDict, total=False):
     offset: ColumnLike | None
     exposure: ColumnLike | None
     trials: ColumnLike | None
+    censored: ColumnLike | None
 
 
 def lists_roles(method: F) -> F:

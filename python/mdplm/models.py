@@ -69,6 +69,8 @@ class Model(Generic[R]):
             cluster_on = [cluster_on] if isinstance(cluster_on, str) else list(map(str, cluster_on))
         procedure = one_of("procedure", given.get("procedure", "default"), ("default", "published"))
         is_published = procedure == "published"
+        if is_published and given.get("censored") is not None:
+            raise ValueError("procedure='published' takes no censored responses")
         self._schema, self._training, self._used = build_schema(
             formula,
             table,
@@ -209,9 +211,11 @@ class DPGLM(_Regression[RegressionResults]):
     endog, exog
         The response and the covariates. Each population has an intercept: do not add a constant.
     family
-        "gaussian", "binomial", "poisson", "negative_binomial", "gamma", "multinomial" or
-        "von_mises". By default, Gaussian for numbers, binomial for booleans, 0/1 or two labels,
-        and multinomial for more labels.
+        "gaussian", "student", "gamma", "lognormal", "beta", "von_mises", "binomial",
+        "multinomial", "ordinal", "poisson", "negative_binomial", "hurdle_gamma",
+        "hurdle_lognormal", "zero_inflated_poisson" or "zero_inflated_negative_binomial". By
+        default, Gaussian for numbers, binomial for booleans, 0/1 or two labels, ordinal for an
+        ordered categorical of more, and multinomial for other labels.
     cluster_on
         The columns on which the populations' shares may depend. By default, every covariate but
         those that show no relation to the response or to a covariate that has one.
@@ -221,6 +225,9 @@ class DPGLM(_Regression[RegressionResults]):
     groups, offset, exposure, trials
         Each a column's name or an array. All rows of a group share a population, and the group has
         a random intercept unless the formula gives its effects.
+    censored
+        Likewise: True or "right" where the true response is at least the one given, "left" where
+        it is at most that, and False or "none" where it is exact.
     prior
         An ``mdplm.Prior``.
     transform
@@ -250,6 +257,7 @@ class DPGLM(_Regression[RegressionResults]):
         offset: ColumnLike | None = None,
         exposure: ColumnLike | None = None,
         trials: ColumnLike | None = None,
+        censored: ColumnLike | None = None,
         prior: Prior | None = None,
         transform: Literal["auto"] | None = "auto",
         procedure: Literal["default", "published"] = "default",
@@ -270,6 +278,7 @@ class DPGLM(_Regression[RegressionResults]):
         offset: ColumnLike | None = None,
         exposure: ColumnLike | None = None,
         trials: ColumnLike | None = None,
+        censored: ColumnLike | None = None,
         prior: Prior | None = None,
         transform: Literal["auto"] | None = "auto",
         procedure: Literal["default", "published"] = "default",
@@ -333,6 +342,7 @@ class MDPLM(_Regression[MDPLMResults]):
         offset: ColumnLike | None = None,
         exposure: ColumnLike | None = None,
         trials: ColumnLike | None = None,
+        censored: ColumnLike | None = None,
         prior: Prior | None = None,
         transform: Literal["auto"] | None = "auto",
         procedure: Literal["default", "published"] = "default",
@@ -357,6 +367,7 @@ class MDPLM(_Regression[MDPLMResults]):
         offset: ColumnLike | None = None,
         exposure: ColumnLike | None = None,
         trials: ColumnLike | None = None,
+        censored: ColumnLike | None = None,
         prior: Prior | None = None,
         transform: Literal["auto"] | None = "auto",
         procedure: Literal["default", "published"] = "default",

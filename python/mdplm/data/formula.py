@@ -54,6 +54,8 @@ def _response(text: str) -> Factor:
             "it must have one response. For a sum write I(a + b) ~ x, and for successes and "
             "failures write successes ~ x with trials="
         )
+    if called_name(node) == "Surv":
+        raise ValueError("write time ~ x, with censored= true where there was no event")
     response = expression_factor(text)
     if not response.columns:
         raise ValueError("its left side names no column")

@@ -18,7 +18,7 @@ from mdplm.data.random_effects import (
     random_term,
     why_unidentified,
 )
-from mdplm.data.response import Response, ResponseCoding
+from mdplm.data.response import Response, ResponseCoding, read_censoring
 from mdplm.data.rows import Rows
 from mdplm.data.tables import as_table, as_vector, column_of, shared_index
 from mdplm.data.terms import Factor
@@ -30,7 +30,7 @@ from mdplm.data.variables import (
     warn_of_missing_value_codes,
 )
 
-ROLES = ("groups", "offset", "exposure", "trials")
+ROLES = ("groups", "offset", "exposure", "trials", "censored")
 # The name of the grouping factor where groups= is an array
 _ARRAY_GROUPS = "(groups)"
 Coding = TypeVar("Coding", bound=ResponseCoding)
@@ -68,7 +68,9 @@ class Schema(Generic[Coding]):
             raise TypeError(f"unexpected argument {name!r}")
         n = len(table)
         x = self.covariates.read(table)
-        roles = {role: self._role(table, role, given.get(role)) for role in ROLES}
+        # Predictions are of the uncensored response, so censoring matters only beside a response.
+        needed = [role for role in ROLES if response or role != "censored"]
+        roles = dict.fromkeys(ROLES) | {r: self._role(table, r, given.get(r)) for r in needed}
         offset = np.broadcast_to(0.0, (n,))
         for expression in self.offsets:
             offset = offset + _complete(_evaluate(expression, table), expression.text)
@@ -84,8 +86,12 @@ class Schema(Generic[Coding]):
             trials = _complete(roles["trials"], "trials")
             check_counts(trials, "trials")
         y = self.read_response(table, trials) if response else np.broadcast_to(0.0, (n,))
-        width = self.coding.n_predictors if self.coding else 0
-        rows = Rows(x, Response(y, trials, np.broadcast_to(offset[:, None], (n, width))))
+        censored = None
+        if roles["censored"] is not None:
+            censored = read_censoring(roles["censored"], self.roles["censored"] or "the array")
+        # An offset belongs to the first linear predictor, and not to a zero part's.
+        offsets = offset[:, None] * np.eye(1, self.coding.n_predictors if self.coding else 0)
+        rows = Rows(x, Response(y, trials, offsets, censored))
         return self._with_groups(rows, table, roles["groups"])
 
     def _with_groups(self, rows: Rows, table: pd.DataFrame, groups: pd.Series | None) -> Rows:
@@ -120,6 +126,8 @@ class Schema(Generic[Coding]):
     def has_response(self, table: pd.DataFrame) -> bool:
         expression = self.response_expression
         needed = [self.response] if expression is None else expression.columns
+        if "censored" in self.roles:
+            needed = [*needed, self.roles["censored"] or ""]
         return self.coding is not None and all(
             name in table and table[name].notna().all() for name in needed
         )

@@ -114,10 +114,12 @@ def read_numbers(values: pd.Series, name: str) -> np.ndarray:
     return numbers
 
 
-def check_counts(numbers: np.ndarray, subject: str) -> None:
+def check_counts(numbers: np.ndarray, subject: str, advice: str = "") -> None:
     wrong = numbers[(numbers < 0) | (numbers % 1 > 0) | (numbers > 2.0**53)]
     if wrong.size:
-        raise ValueError(f"{subject} must hold whole numbers from 0 to 2**53, but has {wrong[0]:g}")
+        raise ValueError(
+            f"{subject} must hold whole numbers from 0 to 2**53, but has {wrong[0]:g}{advice}"
+        )
 
 
 def is_zero_or_one(values: pd.Series) -> bool:

@@ -1,7 +1,7 @@
 """What Python needs of a response family. Its likelihood for sampling is in cpp/responses."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -10,11 +10,15 @@ import pandas as pd
 from mdplm.data.labels import match_levels
 from mdplm.data.response import Response
 from mdplm.data.variables import Variable, read_numbers
+from mdplm.families.censoring import completed
 
 
 @dataclass
 class Terms:
-    """Components of mixtures: the linear predictors, precision and trials of each."""
+    """Components of mixtures: the linear predictors, shapes and trials of each.
+
+    ``phi`` is a vector, such as the precisions, unless the family has several shapes.
+    """
 
     eta: np.ndarray
     phi: np.ndarray
@@ -32,11 +36,33 @@ class Family(ABC):
 
     name: ClassVar[str]
     # The arguments, besides groups, that make sense for it
-    accepts: ClassVar[tuple[str, ...]] = ("offset",)
+    accepts: ClassVar[tuple[str, ...]] = ("offset", "censored")
     # What its precision parameter is called in tables, if it has one
     noise_name: ClassVar[str | None] = None
     is_discrete: ClassVar[bool] = False
+    has_classes: ClassVar[bool] = False  # its mean is a probability for each label
+    has_zero_part: ClassVar[bool] = False
     lowest: ClassVar[float] = -np.inf
+
+    @classmethod
+    def for_response(cls, response: Variable, values: pd.Series, is_censored: bool) -> "Family":
+        """The family of a training column."""
+        return cls(replace(response, kind="continuous", levels=[]))
+
+    @property
+    def core_name(self) -> str:
+        return self.name
+
+    def core_settings(self) -> dict[str, float]:
+        return {}
+
+    @property
+    def is_count(self) -> bool:
+        return self.is_discrete and "exposure" in self.accepts
+
+    @property
+    def n_shapes(self) -> int:
+        return int(self.noise_name is not None)
 
     @property
     def n_predictors(self) -> int:
@@ -66,7 +92,9 @@ class Family(ABC):
         """Like decode, but keeping the order of values around a centre."""
         return y
 
-    def named_coefficients(self, beta: np.ndarray, terms: list[str]) -> dict[str, np.ndarray]:
+    def named_coefficients(
+        self, beta: np.ndarray, terms: list[str], phi: np.ndarray
+    ) -> dict[str, np.ndarray]:
         """``beta`` has linear predictors and terms as its last two axes."""
         return {term: beta[..., 0, j] * self.unit for j, term in enumerate(terms)}
 
@@ -88,10 +116,15 @@ class Family(ABC):
         return first - second
 
     def residuals(self, response: Response, mean: np.ndarray) -> np.ndarray:
-        return self.difference(self.observed(response), self.report(mean, response.trials))
+        errors = self.difference(self.observed(response), self.report(mean, response.trials))
+        return errors if self.has_classes else completed(errors, response.censored)
 
     def noise(self, phi: np.ndarray) -> np.ndarray:
         return phi
+
+    def named_shapes(self, phi: np.ndarray) -> dict[str, np.ndarray]:
+        """The noise parameters, as tables show them."""
+        return {} if self.noise_name is None else {self.noise_name: self.noise(phi)}
 
     def outcome_extra(self, response: Response) -> np.ndarray:
         """The core's second outcome column."""
@@ -104,6 +137,36 @@ class Family(ABC):
         """Limits on a cluster's x'beta in prediction."""
         return -15.0, 15.0
 
+    def full_link(self, mean: np.ndarray) -> np.ndarray:
+        """The link, but with more columns where the mean has more freedom than the predictors."""
+        return self.link(mean)
+
+    def inverse_full_link(self, eta: np.ndarray) -> np.ndarray:
+        return self.inverse_link(eta)
+
+    def mean(self, terms: Terms) -> np.ndarray:
+        return self.inverse_link(terms.eta)
+
+    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Residuals on the link scale, and their weights."""
+        residuals, weights = self._working(response, mean)
+        first = completed(residuals[:, 0], response.censored)
+        return np.column_stack([first, residuals[:, 1:]]), weights
+
+    def sf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
+        """P(Y > y). A family overrides this to keep the digits of a far tail."""
+        return 1 - self.cdf(y, terms)
+
+    def log_likelihood(self, response: Response, terms: Terms) -> np.ndarray:
+        """Of one term for each row."""
+        logs, y = self.logpdf(response.y, terms), response.y
+        if response.censored is None:
+            return logs
+        before = np.maximum(y - self.is_discrete, self.lowest)
+        at_least = np.where(y > self.lowest, self.sf(before, terms), 1)
+        tails = np.where(response.censored > 0, at_least, self.cdf(y, terms))
+        return np.where(response.censored == 0, logs, np.log(np.maximum(tails, 1e-300)))
+
     @abstractmethod
     def link(self, mean: np.ndarray) -> np.ndarray: ...
 
@@ -115,8 +178,8 @@ class Family(ABC):
         """A constant that, with the offsets, fits the rows on average."""
 
     @abstractmethod
-    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Residuals on the link scale, and their weights."""
+    def _working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As ``working``, taking every row as exact."""
 
     @abstractmethod
     def variance(self, terms: Terms) -> np.ndarray: ...

@@ -1,12 +1,14 @@
 """y ~ Binomial(trials, expit(eta))."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from mdplm.data.labels import match_levels
 from mdplm.data.response import Response
-from mdplm.data.variables import check_counts
+from mdplm.data.variables import Variable, check_counts
 from mdplm.families.base import Family, Terms
 
 # Keeps logarithms, and the working residuals of a rare class, finite.
@@ -18,11 +20,54 @@ def working_shares(share: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.
     return (share - mean) / variance, variance
 
 
-class Binomial(Family):
-    name = "binomial"
-    accepts = ("offset", "trials")
-    is_discrete = True
+def logit_baseline(response: Response) -> np.ndarray:
+    target = response.y.sum() + 0.5
+    low, high = -response.offset.max() - 40, -response.offset.min() + 40
+    if np.ptp(response.offset) == 0:
+        return special.logit(target / (response.trials.sum() + 1)) - response.offset[0]
+    for _ in range(25):
+        middle = (low + high) / 2
+        expected = response.trials @ special.expit(response.offset[:, 0] + middle)
+        is_low = expected + special.expit(middle + response.offset.mean()) < target
+        low, high = (middle, high) if is_low else (low, middle)
+    return np.array([low])
+
+
+class LogitLink(Family):
     lowest = 0.0
+
+    def link(self, mean: np.ndarray) -> np.ndarray:
+        return special.logit(np.clip(mean, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
+
+    def inverse_link(self, eta: np.ndarray) -> np.ndarray:
+        return special.expit(eta)
+
+    def baseline(self, response: Response) -> np.ndarray:
+        return logit_baseline(response)
+
+    def _working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        residuals, variance = working_shares(
+            (response.y / np.maximum(response.trials, 1))[:, None], mean
+        )
+        return residuals, variance * np.maximum(response.trials, 1e-6)[:, None]
+
+
+class Binomial(LogitLink):
+    name = "binomial"
+    accepts = ("offset", "trials", "censored")
+    is_discrete = True
+
+    @classmethod
+    def for_response(cls, response: Variable, values: pd.Series, is_censored: bool) -> "Binomial":
+        levels = response.levels
+        if levels and all(isinstance(level, bool) for level in levels):
+            return cls(replace(response, levels=[False, True]))
+        if response.kind == "categorical" and len(levels) != 2:
+            raise ValueError(
+                f"the binomial response {response.name!r} needs two classes, but has "
+                f"{len(levels)} class(es)" + "; try family='multinomial'" * (len(levels) > 2)
+            )
+        return cls(response)
 
     def encode(self, values: pd.Series) -> np.ndarray:
         if self.response.kind == "categorical" and values.dtype.kind in "iuf":
@@ -35,7 +80,8 @@ class Binomial(Family):
         if (y % 1 > 0).any() and (y <= 1).all() and (y >= 0).all():
             raise ValueError(
                 f"{self.subject} holds proportions. Give the number of successes as the response, "
-                "with trials='n' for their totals (in R, cbind(successes, failures) ~ x)"
+                "with trials='n' for their totals (in R, cbind(successes, failures) ~ x). "
+                "Without totals, use family='beta'"
             )
         check_counts(y, self.subject)
         if (y > trials).any():
@@ -46,30 +92,6 @@ class Binomial(Family):
 
     def report(self, mean: np.ndarray, trials: np.ndarray) -> np.ndarray:
         return mean[..., 0] * trials
-
-    def link(self, mean: np.ndarray) -> np.ndarray:
-        return special.logit(np.clip(mean, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
-
-    def inverse_link(self, eta: np.ndarray) -> np.ndarray:
-        return special.expit(eta)
-
-    def baseline(self, response: Response) -> np.ndarray:
-        target = response.y.sum() + 0.5
-        low, high = -response.offset.max() - 40, -response.offset.min() + 40
-        if np.ptp(response.offset) == 0:
-            return special.logit(target / (response.trials.sum() + 1)) - response.offset[0]
-        for _ in range(25):
-            middle = (low + high) / 2
-            expected = response.trials @ special.expit(response.offset[:, 0] + middle)
-            is_low = expected + special.expit(middle + response.offset.mean()) < target
-            low, high = (middle, high) if is_low else (low, middle)
-        return np.array([low])
-
-    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        residuals, variance = working_shares(
-            (response.y / np.maximum(response.trials, 1))[:, None], mean
-        )
-        return residuals, variance * np.maximum(response.trials, 1e-6)[:, None]
 
     def variance(self, terms: Terms) -> np.ndarray:
         probability = special.expit(terms.eta[:, 0])
@@ -86,6 +108,12 @@ class Binomial(Family):
         failures = np.maximum(terms.trials - y, 1)
         below = special.betainc(failures, y + 1, special.expit(-terms.eta[:, 0]))
         return np.where(y < terms.trials, below, 1.0)
+
+    def sf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
+        above = special.betainc(
+            y + 1, np.maximum(terms.trials - y, 1), special.expit(terms.eta[:, 0])
+        )
+        return np.where(y < terms.trials, above, 0.0)
 
     def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
         return rng.binomial(terms.trials.astype(np.int64), special.expit(terms.eta[:, 0]))

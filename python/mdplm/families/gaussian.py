@@ -1,15 +1,23 @@
 """y ~ N(eta, 1 / phi)."""
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from mdplm.data.response import Response
+from mdplm.data.variables import Variable
 from mdplm.families.base import Family, Terms
 
 
-class Gaussian(Family):
+class Normal(Family):
+    """The core sees it standardized. It is the Gaussian family where some rows are censored."""
+
     name = "gaussian"
     noise_name = "sd"
+
+    @property
+    def core_name(self) -> str:
+        return "normal"
 
     def noise(self, phi: np.ndarray) -> np.ndarray:
         return phi**-0.5
@@ -23,7 +31,7 @@ class Gaussian(Family):
     def baseline(self, response: Response) -> np.ndarray:
         return np.mean(response.y[:, None] - response.offset, axis=0)
 
-    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return response.y[:, None] - mean, np.ones_like(mean)
 
     def variance(self, terms: Terms) -> np.ndarray:
@@ -36,5 +44,18 @@ class Gaussian(Family):
     def cdf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
         return special.ndtr((y - terms.eta[:, 0]) * np.sqrt(terms.phi))
 
+    def sf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
+        return special.ndtr((terms.eta[:, 0] - y) * np.sqrt(terms.phi))
+
     def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
         return rng.normal(terms.eta[:, 0], terms.phi**-0.5)
+
+
+class Gaussian(Normal):
+    """With every row exact, it has conjugate updates, and its errors measure a fit."""
+
+    @classmethod
+    def for_response(cls, response: Variable, values: pd.Series, is_censored: bool) -> Family:
+        return (Normal if is_censored else cls)(
+            Variable(response.name, response.column, "continuous")
+        )

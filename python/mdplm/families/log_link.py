@@ -4,12 +4,12 @@ import numpy as np
 from scipy import special
 
 from mdplm.data.response import Response
-from mdplm.data.scales import gross_values
+from mdplm.data.scales import gross_values, resolution
 from mdplm.families.base import Family
 
 
 class LogLink(Family):
-    accepts = ("offset", "exposure")
+    accepts = ("offset", "exposure", "censored")
     lowest = 0.0
 
     def link(self, mean: np.ndarray) -> np.ndarray:
@@ -27,3 +27,21 @@ class LogLink(Family):
         usual = ~gross_values(response.y)
         ratios = np.log(response.y + 0.5 * self.is_discrete) - response.offset[:, 0] - baseline[0]
         return min(ratios.min(), 0) - 10, max(ratios[usual].max(), 0) + 0.5
+
+
+class Positive(LogLink):
+    def check(self, y: np.ndarray, trials: np.ndarray) -> None:
+        if (y <= 0).any():
+            other = f"hurdle_{self.name}" if y.min() == 0 else "gaussian"
+            raise ValueError(
+                f"{self.subject} must be positive, but has {y.min():g}; family={other!r} takes that"
+            )
+
+    def outcome_extra(self, response: Response) -> np.ndarray:
+        return np.log(np.where(response.y > 0, response.y, 1))
+
+    def dispersion_floor(self, response: Response) -> float:
+        return max(resolution(np.log(response.y)) ** 2 / (2 * np.pi), 1e-6)
+
+    def _working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.log(response.y[:, None] / mean), np.ones_like(mean)

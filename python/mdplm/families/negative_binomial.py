@@ -24,5 +24,8 @@ class NegativeBinomial(Poisson):
         share = special.expit(np.log(terms.phi) - terms.eta[:, 0])
         return special.betainc(terms.phi, y + 1, share)
 
+    def sf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
+        return special.betainc(y + 1, terms.phi, special.expit(terms.eta[:, 0] - np.log(terms.phi)))
+
     def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
         return rng.poisson(rng.gamma(terms.phi, np.exp(terms.eta[:, 0]) / terms.phi))

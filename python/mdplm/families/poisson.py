@@ -14,9 +14,10 @@ class Poisson(LogLink):
     is_discrete = True
 
     def check(self, y: np.ndarray, trials: np.ndarray) -> None:
-        check_counts(y, self.subject)
+        other = "gaussian" if (y < 0).any() else "hurdle_gamma" if (y == 0).any() else "gamma"
+        check_counts(y, self.subject, f"; family={other!r} takes that")
 
-    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # The weights allow for whatever overdispersion the residuals show.
         errors = response.y[:, None] - mean
         excess = max(np.sum(errors**2 / mean - 1) / np.sum(mean), 0)
@@ -33,6 +34,9 @@ class Poisson(LogLink):
 
     def cdf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
         return special.pdtr(y, np.exp(terms.eta[:, 0]))
+
+    def sf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
+        return special.pdtrc(y, np.exp(terms.eta[:, 0]))
 
     def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
         return rng.poisson(np.exp(terms.eta[:, 0]))

@@ -1,6 +1,6 @@
 """y ~ von Mises(eta, phi). Inside, angles are radians and a mean is (E sin y, E cos y)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ from scipy import special
 
 from mdplm.data.response import Response
 from mdplm.data.scales import resolution
+from mdplm.data.variables import Variable, read_numbers
 from mdplm.families.base import Family, Terms
 
 
@@ -22,6 +23,11 @@ class VonMises(Family):
     name = "von_mises"
     accepts = ()
     noise_name = "concentration"
+
+    @classmethod
+    def for_response(cls, response: Variable, values: pd.Series, is_censored: bool) -> "VonMises":
+        is_signed = bool(read_numbers(values, response.name).min() < 0)
+        return cls(replace(response, kind="continuous", levels=[]), is_signed)
 
     @property
     def unit(self) -> float:
@@ -61,7 +67,7 @@ class VonMises(Family):
     def baseline(self, response: Response) -> np.ndarray:
         return self.link(self.inverse_link(response.y[:, None] - response.offset).mean(axis=0))
 
-    def working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _working(self, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.sin(response.y[:, None] - self.link(mean)), np.ones((len(response), 1))
 
     def resultant(self, terms: Terms) -> np.ndarray:

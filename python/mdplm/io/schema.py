@@ -14,7 +14,7 @@ from mdplm.data.rows import Column, Rows
 from mdplm.data.scales import Scale
 from mdplm.data.schema import Schema, Training
 from mdplm.data.variables import Variable
-from mdplm.families import FAMILIES
+from mdplm.families import FAMILIES, Normal
 from mdplm.gp.kernel import Kernel
 from mdplm.gp.patches import Cut, Patch
 from mdplm.gp.process import GaussianProcess
@@ -47,7 +47,7 @@ PRODUCTS = Each(Each(Record(Part, "has_reference width", source=OneOf(expression
 FAMILY = OneOf(
     **{
         name: Record(family, " ".join(f.name for f in fields(family)), response=VARIABLE)
-        for name, family in FAMILIES.items()
+        for name, family in (FAMILIES | {"censored_gaussian": Normal}).items()
     }
 )
 RANDOM_TERM = Record(
@@ -65,7 +65,9 @@ SCHEMA = Record(
     offsets=Each(EXPRESSION),
     random_terms=Each(RANDOM_TERM),
 )
-ROWS = Record(Rows, "x group noise_scale levels z", response=Record(Response, "y trials offset"))
+ROWS = Record(
+    Rows, "x group noise_scale levels z", response=Record(Response, "y trials offset censored")
+)
 
 # One layer
 
@@ -88,7 +90,9 @@ FEATURE = OneOf(
     count=Record(Count, f"{_SHARED} unit spread", column=COLUMN),
     circular=Record(Circular, f"{_SHARED} floor", column=COLUMN),
 )
-OUTCOME = Record(Outcome, "baseline spread bounds floor reach is_conjugate", family=FAMILY)
+OUTCOME = Record(
+    Outcome, "baseline spread bounds floor reach is_conjugate is_censored", family=FAMILY
+)
 LAYOUT = Record(
     Layout,
     "has_intercept quiet is_full has_populations",

@@ -11,7 +11,8 @@ from mdplm.layers.stack import Prediction
 def ranks(pieces: Iterable[Prediction], seed: Seed) -> tuple[np.ndarray, np.ndarray]:
     """Each row's prediction, and the probability below its response, which should be uniform.
 
-    That is drawn from within the response's own step, if it has one. Classes count in their order.
+    That is drawn from within the response's own step, if it has one, or from the tail of a censored
+    one. Classes count in their order.
     """
     means, steps = [], []
     for piece in pieces:
@@ -23,6 +24,8 @@ def ranks(pieces: Iterable[Prediction], seed: Seed) -> tuple[np.ndarray, np.ndar
         else:
             mixture = piece.mixture()
             steps.append([mixture.cdf(np.nextafter(y, -np.inf)), mixture.cdf(y)])
+        if (sides := piece.given.response.censored) is not None:
+            steps[-1] = [steps[-1][0] * (sides >= 0), np.maximum(steps[-1][1], sides > 0)]
     # Simulated data may well have come from the seed's own stream.
     (low, high), [rng] = np.hstack(steps), np.random.default_rng(seed).spawn(1)
     return np.concatenate(means), np.clip(

@@ -75,8 +75,8 @@ def _overfit_losses(below: Prediction, direction: DirectionAt, rate: float) -> n
     eta, response = direction.overfit_predictor(below, Step(rate)), below.given.response
     if isinstance(below.family, Gaussian):
         return (response.y - eta[:, 0]) ** 2
-    precision = np.full(len(eta), below.stage.layer.typical_precision)
-    return -below.family.logpdf(response.y, Terms(eta, precision, response.trials))
+    precision = np.repeat(below.stage.layer.typical_precision[None], len(eta), axis=0)
+    return -below.family.log_likelihood(response, Terms(eta, precision, response.trials))
 
 
 class DefaultProcedure(Procedure):

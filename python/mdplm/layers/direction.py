@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from mdplm.data.rows import Rows
-from mdplm.families import VonMises
+from mdplm.families import Multinomial, VonMises
 from mdplm.gp.kernel import Kernel, Points, fit_kernel
 from mdplm.gp.process import GaussianProcess
 from mdplm.layers.inputs import Inputs
@@ -41,7 +41,7 @@ class DirectionAt:
 def _plain(below: Prediction) -> np.ndarray:
     """The plain model's linear predictor, less the user's offset. Angles have no straight line."""
     plain = below.family.link(below.population_mean()) - below.given.response.offset
-    if below.family.n_predictors > 1:
+    if isinstance(below.family, Multinomial):
         return plain - plain.mean(axis=1, keepdims=True)
     return plain * (not isinstance(below.family, VonMises))
 

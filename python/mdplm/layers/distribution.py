@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mdplm.arguments import ByRow, Seed
+from mdplm.data.response import read_censoring
 from mdplm.data.rows import Rows
 from mdplm.data.tables import as_vector, shared_index
 from mdplm.errors import interval_tails, whole_number
@@ -102,7 +103,9 @@ class PredictiveDistribution:
         ends = self.quantile(interval_tails(level))
         return ends.iloc[:, 0].rename("lower"), ends.iloc[:, 1].rename("upper")
 
-    def _at(self, y: ArrayLike, function: Callable[[Mixture, np.ndarray], np.ndarray]) -> ByRow:
+    def _at(
+        self, y: ArrayLike, function: Callable[[Mixture, np.ndarray, slice], np.ndarray]
+    ) -> ByRow:
         """``y`` broadcasts against the rows, which are its last axis."""
         shared_index(data=self.index if self._has_labels else None, y=y)
         shape = np.shape(y)
@@ -123,7 +126,7 @@ class PredictiveDistribution:
         else:
             result = self._map(
                 lambda mixture, piece: np.column_stack(
-                    [function(mixture, row) for row in grid[:, piece]]
+                    [function(mixture, row, piece) for row in grid[:, piece]]
                 )
             ).T.reshape(full_shape)
         return pd.Series(result, self.index) if full_shape == (len(self),) else result
@@ -133,11 +136,34 @@ class PredictiveDistribution:
 
         ``y`` is one value, one for each row, or a grid with the rows on its last axis.
         """
-        return self._at(y, Mixture.cdf)
+        return self._at(y, lambda mixture, values, _: mixture.cdf(values))
 
-    def logpdf(self, y: ArrayLike) -> ByRow:
-        """The log density, or for a discrete response the log mass. ``y`` is as for ``cdf``."""
-        return self._at(y, Mixture.logpdf) - np.log(self._family.unit)
+    def sf(self, y: ArrayLike) -> ByRow:
+        """P(Y > y), the survival function. ``y`` is as for ``cdf``."""
+        return self._at(y, lambda mixture, values, _: mixture.sf(values))
+
+    def logpdf(self, y: ArrayLike, censored: ArrayLike | None = None) -> ByRow:
+        """The log density, or for a discrete response, or a hurdle's zero, the log mass.
+
+        Parameters
+        ----------
+        y
+            As for ``cdf``.
+        censored
+            One value, or one for each row, as the models take it. A censored row gets the log
+            probability that the response is at least, or at most, ``y``.
+        """
+        sides = None
+        if censored is not None:
+            if "censored" not in self._family.accepts:
+                raise ValueError(f"censored does not apply to the {self._family.name} family")
+            shared_index(data=self.index if self._has_labels else None, y=y, censored=censored)
+            sides = read_censoring(as_vector(censored, "censored", len(self)), "the array")
+
+        def score(mixture: Mixture, values: np.ndarray, piece: slice) -> np.ndarray:
+            return mixture.logpdf(values, None if sides is None else sides[piece])
+
+        return self._at(y, score) - np.log(self._family.unit)
 
     def sample(self, size: int = 1, seed: Seed = None) -> np.ndarray:
         """An array of ``size`` draws by rows. Two labels are drawn as 0 and 1."""

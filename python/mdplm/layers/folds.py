@@ -55,7 +55,7 @@ def stratified_splits(
     if folds is None and n < FEWEST_UNITS:
         return []
     keys = [rng.random(n), clusters]
-    if layer.outcome.family.name in ("binomial", "multinomial") and rows.group is None:
+    if layer.outcome.family.name in ("binomial", "multinomial", "ordinal") and rows.group is None:
         keys.append(rows.response.y)
     count = folds or min(n, 10 if len(rows) <= 300 else 6)
     needed = folds or min(count, 2 * int(np.ceil(_ENOUGH_VALIDATION_ROWS * count / len(rows) / 2)))

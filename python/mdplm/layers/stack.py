@@ -158,7 +158,7 @@ class Prediction:
         if self._log_density is None:
             self._log_density = np.concatenate(
                 [
-                    self.stage.mixture(part).logpdf(part.response.y)
+                    self.stage.mixture(part).logpdf(part.response.y, part.response.censored)
                     for part in self.seen.pieces(1024)
                 ]
             )
@@ -175,10 +175,10 @@ class Prediction:
         if self.below is None:
             return self.stage.layer.mean_draws(self.seen)
         family, errors = self.family, self.errors()
-        eta = target = family.link(self.mean())
+        eta = target = family.full_link(self.mean())
         for _ in range(100):  # under a curved link, errors that average zero would move the mean
-            draws = family.inverse_link(eta + errors)
-            miss = _link_difference(family, target, family.link(draws.mean(axis=0)))
+            draws = family.inverse_full_link(eta + errors)
+            miss = _link_difference(family, target, family.full_link(draws.mean(axis=0)))
             if not np.abs(miss).max(initial=0) > 1e-11 * (1 + np.abs(target).max(initial=0)):
                 break
             eta = eta + miss
@@ -193,7 +193,7 @@ class Prediction:
     def layer_errors(self, n_draws: int) -> np.ndarray:
         """Those of this stage's layer alone, given its offset."""
         family, draws = self.family, self.stage.layer.mean_draws(self.seen)
-        errors = _link_difference(family, family.link(draws), family.link(draws.mean(axis=0)))
+        errors = _link_difference(family, *map(family.full_link, (draws, draws.mean(axis=0))))
         return errors[np.arange(n_draws) * len(draws) // n_draws]
 
 

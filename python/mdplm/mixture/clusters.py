@@ -183,7 +183,9 @@ class Clusters:
             part *= slope
         if layer.layout.has_intercept:
             beta[..., 0] = intercept
-        return outcome.family.named_coefficients(beta, layer.layout.term_names)
+        return outcome.family.named_coefficients(
+            beta, layer.layout.term_names, layer.precision(matches)
+        )
 
     def _weights(self) -> np.ndarray:
         """Given the sizes of a draw's clusters, their weights are Dirichlet."""
@@ -205,9 +207,7 @@ class Clusters:
             yield "location", feature.locations(self._kernel_parameters(feature, columns))
         if layer.layout.outcome is not None:
             yield "coefficient", self.coefficients
-            family = layer.outcome.family
-            if family.noise_name is not None:
-                yield "noise", {family.noise_name: family.noise(layer.precision(self.matches))}
+            yield "noise", layer.outcome.family.named_shapes(layer.precision(self.matches))
 
     def table(self, tails: list[float]) -> pd.DataFrame:
         names = [

@@ -101,14 +101,18 @@ class Layer:
         return flat.reshape(*components.shape, *shape)
 
     def precision(self, components: np.ndarray) -> np.ndarray:
-        if self.outcome.family.noise_name is None:
+        """The family's shapes, as ``Terms.phi``. Only the first can have the response's units."""
+        count = self.outcome.family.n_shapes
+        if count == 0:
             return np.ones(components.shape)
-        return self.draws.parameters[:, -2][components] / self.outcome.spread**2
+        shapes = self.draws.parameters[:, -2 * count : -count][components]
+        shapes[..., 0] /= self.outcome.spread**2
+        return shapes if count > 1 else shapes[..., 0]
 
     @cached_property
-    def typical_precision(self) -> float:
+    def typical_precision(self) -> np.ndarray:
         logs = np.log(self.precision(np.arange(len(self.draws.weights))))
-        return float(np.exp(np.average(logs, weights=self.draws.weights)))
+        return np.asarray(np.exp(np.average(logs, axis=0, weights=self.draws.weights)))
 
     @cached_property
     def _new_effects(self) -> np.ndarray:

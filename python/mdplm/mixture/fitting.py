@@ -105,7 +105,8 @@ class LayerFit:
             runner.monitor.advance()
             totals = layer.predictor(rows).log_likelihoods()
             # The core leaves out terms in the response alone, which any one draw reveals.
-            return totals - totals[0] + first.mixture(rows).logpdf(rows.response.y).sum()
+            whole = first.mixture(rows).logpdf(rows.response.y, rows.response.censored)
+            return totals - totals[0] + whole.sum()
 
         size = int(np.clip(len(self.rows) // 128 * 64, 256, 2048))
         jobs = (partial(log_likelihoods, piece) for piece in self.rows.pieces(size))

@@ -33,13 +33,10 @@ def _names(layout: Layout) -> Iterator[str]:
     count = layout.outcome.family.n_predictors
     for c in range(count):
         yield from _normal("coefficient", [f"{c}, " * (count > 1) + t for t in layout.term_names])
-    response = layout.blocks(None)[-1]
-    if "noise_scale" in response:
+    if "noise_scale" in layout.blocks(None)[-1]:
         yield from ("noise_degrees", "noise_variance")
-    elif layout.outcome.family.noise_name is not None or np.size(response["dispersion_tiers"]) > 1:
-        yield from _normal(
-            "dispersion", list(map(str, range(np.size(response["dispersion_tiers"]))))
-        )
+    else:
+        yield from _normal("dispersion", list(map(str, range(layout.outcome.family.n_shapes))))
 
 
 def hyperparameters(layer: Layer) -> dict[str, np.ndarray]:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from mdplm.data.random_effects import RandomTerm
 from mdplm.data.rows import Column, Rows
-from mdplm.families import Family, Multinomial, Poisson
+from mdplm.families import Family, Multinomial
 from mdplm.mixture import relevance
 from mdplm.mixture.factors import Factor, fit_factors
 from mdplm.mixture.features import Continuous, Feature, fit_feature
@@ -181,7 +181,7 @@ class Layout:
         block |= settings(
             "coefficient",
             self.prior.on_coefficients(
-                isinstance(self.outcome.family, Poisson), len(owners), self.has_populations
+                self.outcome.family.is_count, len(owners), self.has_populations
             ),
             tiers=tiers,
             held_tiers=self.has_populations or not self.gaussian,

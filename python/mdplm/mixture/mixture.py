@@ -63,7 +63,7 @@ class Mixture:
     @cached_property
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """The means and standard deviations; for angles, the circular ones."""
-        means = self.family.inverse_link(self.terms.eta)
+        means = self.family.mean(self.terms)
         if isinstance(self.family, VonMises):
             resultant = self.average(means * self.family.resultant(self.terms)[:, None])
             length = np.clip(np.linalg.norm(resultant, axis=1), 1e-300, 1)
@@ -81,7 +81,14 @@ class Mixture:
         with np.errstate(over="ignore"):
             return self.family.logpdf(self.spread_out(y), self.terms)
 
-    def logpdf(self, y: np.ndarray) -> np.ndarray:
+    def logpdf(self, y: np.ndarray, censored: np.ndarray | None = None) -> np.ndarray:
+        """A censored row gets the log probability of its tail, which includes y."""
+        if censored is not None:
+            logs, right, left = self.logpdf(y), censored > 0, censored < 0
+            with np.errstate(divide="ignore"):
+                logs[right] = np.log(self.take(right).sf(np.nextafter(y[right], -np.inf)))
+                logs[left] = np.log(self.take(left).cdf(y[left]))
+            return logs
         possible = self._is_possible(y)
         logs = self.term_logpdf(np.where(possible, y, 0))
         peak = np.maximum(np.maximum.reduceat(logs, self.starts[:-1]), -1e300)
@@ -103,9 +110,19 @@ class Mixture:
         below = np.minimum(self._cumulative(np.where(possible, y, 0)), 1)
         return np.where(possible, below, np.where(np.isnan(y), np.nan, y > 0))
 
+    def sf(self, y: np.ndarray) -> np.ndarray:
+        if isinstance(self.family, VonMises):
+            return 1 - self.cdf(y)
+        y = np.floor(y) if self.family.is_discrete else y
+        possible = self._is_possible(y)
+        above = self.average(self.family.sf(self.spread_out(np.where(possible, y, 0)), self.terms))
+        return np.where(possible, np.minimum(above, 1), np.where(np.isnan(y), np.nan, y < 0))
+
     def quantile(self, q: float) -> np.ndarray:
         self.family.cdf(np.zeros(0), self.terms.take(np.zeros(0, dtype=int)))  # fails if unordered
         mean, sd = self.moments
+        if self.family.has_classes:
+            return np.sum(np.cumsum(mean[:, :-1], axis=1) < q, axis=1)
         target = np.full(len(self), q)
         if isinstance(self.family, VonMises):
             low, high = mean - np.pi, mean + np.pi
@@ -113,6 +130,8 @@ class Mixture:
         else:  # Cantelli's inequality
             low = np.maximum(mean - sd * np.sqrt((1 - q) / q), self.family.lowest)
             high = mean + sd * np.sqrt(q / (1 - q))
+        if self.family.has_zero_part:
+            low, high = np.array([low, high]) * (self._cumulative(np.zeros(len(self))) < q)
         guess = np.clip(mean + sd * special.ndtri(q), low, high)
         if self.family.is_discrete:
             low, high, guess = np.floor(low) - 1, np.ceil(high), np.floor(guess)

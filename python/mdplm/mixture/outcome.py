@@ -1,4 +1,4 @@
-"""The response as the core sees it: standardized if Gaussian, otherwise with centred offsets."""
+"""The core's response: standardized if its link is the identity, else with centred offsets."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from mdplm.data.rows import Rows
 from mdplm.data.scales import LINEAR_MARGIN, Scale, gross_values, resolution
-from mdplm.families import Family, Gaussian
+from mdplm.families import Family, Gaussian, Normal
 from mdplm.prior import Prior, settings
 
 _LEAST_NOISE_VARIANCE = 1e-8
@@ -33,10 +33,15 @@ class Outcome:
     floor: float
     reach: float = 0.0
     is_conjugate: bool = True
+    is_censored: bool = False
 
     @property
     def is_gaussian(self) -> bool:
         return isinstance(self.family, Gaussian)
+
+    @property
+    def is_standardized(self) -> bool:
+        return isinstance(self.family, Normal)
 
     @property
     def _is_one_column(self) -> bool:
@@ -44,7 +49,7 @@ class Outcome:
 
     @property
     def n_cells(self) -> int:
-        return 1 if self._is_one_column else 2 + self.family.n_predictors
+        return 1 if self._is_one_column else 2 + self.family.n_predictors + self.is_censored
 
     def _standardized(self, rows: Rows) -> np.ndarray:
         errors = (rows.response.y[:, None] - rows.response.offset) / rows.error_unit
@@ -55,33 +60,36 @@ class Outcome:
         if self._is_one_column:
             return self._standardized(rows)
         y, offset = response.y, response.offset + self.baseline
-        if self.is_gaussian:
+        if self.is_standardized:
             y, offset = self._standardized(rows), np.zeros_like(offset)
-        return np.column_stack([y, self.family.outcome_extra(response), offset])
+        cells = [y, self.family.outcome_extra(response), offset]
+        if self.is_censored:
+            cells.append(np.zeros(len(y)) if response.censored is None else response.censored)
+        return np.column_stack(cells)
 
     def margins(self, shares: np.ndarray) -> np.ndarray:
         """How far components with these shares of their draws may pass the bounds."""
         odds = shares / np.maximum(1 - shares, 1 / _LARGEST_VALUE)
         margins = self.reach * (self.bounds[1] - self.bounds[0]) * odds
-        return margins if self.is_gaussian else np.minimum(margins, _LARGEST_EXPONENT)
+        return margins if self.is_standardized else np.minimum(margins, _LARGEST_EXPONENT)
 
     def block(self, place: int, prior: Prior) -> dict[str, Any]:
-        block = {
-            "kind": self.family.name,
-            "outcome": place,
-            "floor": self.floor,
-            "predictor_bounds": self.bounds,
-        }
+        family = self.family
+        block = {"outcome": place, "floor": self.floor, "predictor_bounds": self.bounds}
         if self._is_one_column:
-            return block | settings("noise", prior.noise)
-        if self.is_gaussian:
-            block["kind"] = "normal"
-        block |= {"extra": place + 1, "offsets": np.arange(place + 2, place + self.n_cells)}
-        return block | settings("dispersion", prior.dispersion, tiers=0, held_tiers=0, full=False)
+            return block | {"kind": "gaussian"} | settings("noise", prior.noise)
+        offsets, tiers = place + 2 + np.arange(family.n_predictors), np.arange(family.n_shapes)
+        return (
+            block
+            | {"kind": family.core_name, "extra": place + 1, "offsets": offsets}
+            | ({"censoring": offsets[-1] + 1} if self.is_censored else {})
+            | family.core_settings()
+            | settings("dispersion", prior.dispersion, tiers=tiers, held_tiers=0, full=False)
+        )
 
     def restore(self, values: np.ndarray, offset: np.ndarray, unit: np.ndarray) -> np.ndarray:
         """The core's linear predictors or means, with the response's own units and offsets."""
-        if not self.is_gaussian:
+        if not self.is_standardized:
             return values
         return offset + unit * (self.baseline + self.spread * values)
 
@@ -96,11 +104,12 @@ class Outcome:
 
 def fit_outcome(family: Family, rows: Rows, prior: Prior, centre: bool, is_mixed: bool) -> Outcome:
     response, floor = rows.response, prior.response_floor
-    if not isinstance(family, Gaussian):
+    is_censored = response.censored is not None
+    if not isinstance(family, Normal):
         baseline = family.baseline(response) * centre
         floor = family.dispersion_floor(response) if floor is None else floor
         bounds = family.predictor_bounds(response, baseline)
-        return Outcome(family, baseline, 1.0, bounds, floor, _REACH)
+        return Outcome(family, baseline, 1.0, bounds, floor, _REACH, is_censored=is_censored)
     values = (response.y - response.offset[:, 0]) / rows.error_unit[:, 0]
     # Gross values are fitted as they are, but the priors suit the scale of the rest.
     usual = ~gross_values(response.y)
@@ -112,4 +121,7 @@ def fit_outcome(family: Family, rows: Rows, prior: Prior, centre: bool, is_mixed
     ends = (np.array([values.min(), values.max()]) - scale.centre) / scale.spread
     low, high = ends + LINEAR_MARGIN / scale.sd * np.array([-1, 1])
     baseline = np.array([scale.centre])
-    return Outcome(family, baseline, scale.spread, (low, high), floor, _REACH, not is_mixed)
+    is_conjugate = not (is_mixed or is_censored)
+    return Outcome(
+        family, baseline, scale.spread, (low, high), floor, _REACH, is_conjugate, is_censored
+    )

@@ -51,8 +51,8 @@ class Populations(Clusters):
         beta = layer.coefficients(everything)
         if layer.layout.n_mixed_predictors > 1:  # only differences between classes are identified
             beta = beta - beta.mean(axis=1, keepdims=True)
-        logs = np.log([layer.precision(everything), np.maximum(draws.weights, 1e-300)])
-        points = np.hstack([beta.reshape(len(beta), -1), logs.T])
+        positive = np.column_stack([layer.precision(everything), draws.weights])
+        points = np.hstack([beta.reshape(len(beta), -1), np.log(np.maximum(positive, 1e-300))])
 
         def nearest(firsts: np.ndarray, count: int) -> np.ndarray:
             own = points[firsts[:, None] + np.arange(count)]
@@ -169,8 +169,8 @@ class Populations(Clusters):
         layer, matches = self.layer, self._numbered[0]
         found = {"weight": {"weight": layer.draws.weights[matches]}}
         found["coefficient"] = self.coefficients_of(matches)
-        if name := layer.outcome.family.noise_name:
-            found["noise"] = {name: layer.outcome.family.noise(layer.precision(matches))}
+        if shapes := layer.outcome.family.named_shapes(layer.precision(matches)):
+            found["noise"] = shapes
         shape = (*layer.draws.n_clusters.shape, self.count)
         return {
             quantity: {term: values.reshape(shape) for term, values in terms.items()}

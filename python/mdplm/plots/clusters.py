@@ -21,7 +21,7 @@ def _numeric_columns(fit: Fit) -> dict[str, np.ndarray]:
         for j, v in enumerate(schema.covariates.variables)
         if v.kind != "categorical"
     }
-    if schema.coding is not None and schema.coding.n_predictors == 1:
+    if schema.coding is not None and not schema.coding.has_classes:
         columns[schema.response] = schema.coding.observed(rows.response)
     return columns
 
@@ -60,6 +60,7 @@ def clusters(
     rest = shown[labels[shown] >= _MOST_COLOURS]
     ax.scatter(points[rest, 0], points[rest, 1], s=8, color="lightgrey")
     has_lines = y == fit.schema.response and fit.focus == 0 and x in fit.layer.layout.term_names
+    has_lines = has_lines and not fit.stack.family.has_zero_part
     for k in range(min(labels.max() + 1, _MOST_COLOURS)):
         colour = f"C{k}"
         own = shown[labels[shown] == k]

@@ -18,7 +18,7 @@ _MOST_POINTS = 3000
 
 
 def _is_classifier(family: Family, rows: Rows) -> bool:
-    return family.name in ("binomial", "multinomial") and bool((rows.response.trials == 1).all())
+    return family.has_classes or (family.name == "binomial" and (rows.response.trials == 1).all())
 
 
 def _typical_rows(model: Fit, rows: Rows, count: int) -> Rows:

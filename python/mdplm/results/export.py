@@ -34,9 +34,9 @@ def _of_layer(layer: Layer, rows: Rows, stretch: float) -> np.ndarray:
         np.add.reduceat(mixture.weights, starts), np.diff(starts, append=len(draw))
     )
     by_draw = replace(mixture, starts=np.r_[starts, len(draw)], weights=weights)
-    return by_draw.logpdf(np.repeat(rows.response.y, count)).reshape(len(rows), count) - np.log(
-        layer.outcome.family.unit
-    )
+    response = rows.response.take(np.repeat(np.arange(len(rows)), count))
+    logs = by_draw.logpdf(response.y, response.censored)
+    return logs.reshape(len(rows), count) - np.log(layer.outcome.family.unit)
 
 
 def to_arviz(fit: Fit, traces: dict[str, np.ndarray]) -> Any:
