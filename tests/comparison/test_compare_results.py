@@ -105,5 +105,5 @@ def test_labels_stay_text_in_the_summary_and_the_plot():
     ax = result.plot("Brier")
     ax.figure.canvas.draw()
     assert [label.get_text() for label in ax.get_yticklabels()] == result.models
-    np.testing.assert_allclose(ax.lines[-1].get_xdata(), result.table.Brier)
+    np.testing.assert_allclose(ax.collections[-1].get_offsets()[:, 0], result.table.Brier)
     matplotlib.pyplot.close(ax.figure)

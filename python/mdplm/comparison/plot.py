@@ -1,19 +1,19 @@
 """A comparison's plot."""
 
+import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
-from mdplm.plots import add_legend, prepared
+from mdplm.plots.chart import Chart
 
 
-def scores_by_fold(scores: pd.DataFrame, metric: str, ax: Axes | None) -> Axes:
+def scores_by_fold(scores: pd.DataFrame, metric: str) -> Chart:
     """Lines join the scores of one fold, since it is their differences that matter."""
     models = list(scores["model"].unique())
     table = scores.pivot(index="model", columns="fold", values=metric).loc[models]
-    ax, places = prepared(ax, metric.replace("_", " "), ""), range(len(models))
-    lines = ax.plot(table.to_numpy(), places, marker=".", color="grey", alpha=0.4, linewidth=0.6)
-    lines[0].set_label("one fold")
-    ax.plot(table.mean(axis=1).to_numpy(), places, "o", color="C0", label="mean")
-    ax.set_yticks(places, models, parse_math=False)
-    ax.set_ylim(len(models) - 0.5, -0.5)
-    return add_legend(ax)
+    places = np.arange(len(models), 0.0, -1)
+    chart = Chart(metric.replace("_", " "), "", yticks=dict(zip(places, models, strict=True)))
+    for fold, values in table.items():
+        label = None if fold else "one fold"
+        chart.add("line", values, places, colour="grey", opacity=0.4, size=0.4, label=label)
+        chart.add("points", values, places, colour="grey", opacity=0.4)
+    return chart.add("points", table.mean(axis=1), places, size=2.3, label="mean")

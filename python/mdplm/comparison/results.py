@@ -9,10 +9,12 @@ import pandas as pd
 
 from mdplm.comparison.evaluation import Evaluation
 from mdplm.comparison.paired import batches, mean_difference
+from mdplm.comparison.plot import scores_by_fold
 from mdplm.comparison.problem import Problem
 from mdplm.comparison.report import summarize
 from mdplm.comparison.scores import CLASS_METRICS, NUMBER_METRICS
-from mdplm.errors import one_of, optional_import
+from mdplm.errors import one_of
+from mdplm.plots import drawn
 from mdplm.results.summary import Summary
 
 if TYPE_CHECKING:
@@ -184,5 +186,4 @@ class Comparison:
     def plot(self, metric: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """Each model's score on each fold, and its mean. By default, the first of ``metrics``."""
         metric = one_of("metric", metric or self.metrics[0], [*self.metrics, "AIC", "fit_time"])
-        plots = optional_import("mdplm.comparison.plot", "Plots need", "matplotlib")
-        return plots.scores_by_fold(self.scores, metric, ax)
+        return drawn(scores_by_fold(self.scores, metric), ax)

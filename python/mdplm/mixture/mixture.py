@@ -118,11 +118,11 @@ class Mixture:
         above = self.average(self.family.sf(self.spread_out(np.where(possible, y, 0)), self.terms))
         return np.where(possible, np.minimum(above, 1), np.where(np.isnan(y), np.nan, y < 0))
 
-    def quantile(self, q: float) -> np.ndarray:
+    def quantile(self, q: float | np.ndarray) -> np.ndarray:
         self.family.cdf(np.zeros(0), self.terms.take(np.zeros(0, dtype=int)))  # fails if unordered
         mean, sd = self.moments
         if self.family.has_classes:
-            return np.sum(np.cumsum(mean[:, :-1], axis=1) < q, axis=1)
+            return np.sum(np.cumsum(mean[:, :-1], axis=1) < np.reshape(q, (-1, 1)), axis=1)
         target = np.full(len(self), q)
         if isinstance(self.family, VonMises):
             low, high = mean - np.pi, mean + np.pi
@@ -135,7 +135,7 @@ class Mixture:
         guess = np.clip(mean + sd * special.ndtri(q), low, high)
         if self.family.is_discrete:
             low, high, guess = np.floor(low) - 1, np.ceil(high), np.floor(guess)
-        return self._solve(target, low, high, guess, 1e-7 * min(q, 1 - q))
+        return self._solve(target, low, high, guess, 1e-7 * np.min(np.minimum(q, 1 - q)))
 
     def _solve(
         self, target: np.ndarray, low: np.ndarray, high: np.ndarray, y: np.ndarray, tolerance: float

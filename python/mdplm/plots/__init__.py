@@ -1,20 +1,34 @@
-"""The plots behind the results' ``plot_*`` methods. Each returns its matplotlib axes."""
+"""The plots behind the results' ``plot_*`` methods.
 
-from typing import Any
+Each is computed once, as a ``Chart``. figure.py draws that with matplotlib, and the R package with
+base graphics.
+"""
 
-import matplotlib.pyplot as plt
-from matplotlib.axes import Axes
+from typing import TYPE_CHECKING, Any
+
+from mdplm.errors import optional_import
+from mdplm.plots.chart import Chart
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-def prepared(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
-    ax = plt.subplots(layout="constrained")[1] if ax is None else ax
-    # A dollar sign in a column's name is not mathematics.
-    ax.set_xlabel(xlabel, parse_math=False)
-    ax.set_ylabel(ylabel, parse_math=False)
-    return ax
+class Sheet(list[Chart]):
+    """Given in place of axes, it collects the charts undrawn."""
 
 
-def add_legend(ax: Axes, **options: Any) -> Axes:
-    for text in ax.legend(frameon=False, **options).get_texts():
-        text.set_parse_math(False)
-    return ax
+def _figure() -> Any:
+    """matplotlib is slow to import, and optional."""
+    return optional_import("mdplm.plots.figure", "Plots need", "matplotlib")
+
+
+def drawn(chart: Chart, ax: "Axes | None") -> "Axes":
+    return stacked([chart], ax) if isinstance(ax, Sheet) else _figure().draw(chart, ax)
+
+
+def stacked(charts: list[Chart], axes: Any) -> Any:
+    """One above another."""
+    if isinstance(axes, Sheet):
+        axes += charts
+        return axes
+    return _figure().draw_stacked(charts, axes)

@@ -4,48 +4,54 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from scipy import special
 
 from mdplm.families import Family
 from mdplm.layers.checks import ranks
 from mdplm.layers.stack import Prediction
-from mdplm.plots import add_legend, prepared
+from mdplm.plots.chart import Chart, numbered
 
 _REPLICATES, _BINS = 20, 30
 
 
-def effect(table: pd.DataFrame, response: str, level: float, ax: Axes | None) -> Axes:
+def effect(table: pd.DataFrame, response: str, level: float) -> Chart:
     has_classes = table.index.nlevels > 1
-    ax = prepared(ax, table.index.names[0], "probability" if has_classes else f"mean {response}")
+    chart = Chart(table.index.names[0], "probability" if has_classes else f"mean {response}")
     curves = table.groupby(level=1, sort=False) if has_classes else [(f"{level:.0%} band", table)]
     for k, (label, curve) in enumerate(curves):
-        grid, colour = curve.index.get_level_values(0), f"C{k}"
+        grid, ends = curve.index.get_level_values(0), (curve["lower"], curve["upper"])
         if grid.dtype.kind == "f":
-            ax.fill_between(grid, curve["lower"], curve["upper"], color=colour, alpha=0.25, lw=0)
-            ax.plot(grid, curve["estimate"], color=colour, label=str(label))
+            chart.add("band", grid, *ends, colour=k, opacity=0.25)
+            chart.add("line", grid, curve["estimate"], colour=k, label=str(label))
         else:
-            ax.set_xticks(places := np.arange(len(grid)), list(map(str, grid)), parse_math=False)
-            ax.vlines(places + k / 30, curve["lower"], curve["upper"], color=colour)
-            ax.plot(places + k / 30, curve["estimate"], "o", color=colour, label=str(label))
-    return add_legend(ax)
+            chart.xticks, places = numbered(grid), np.arange(len(grid)) + k / 30
+            chart.add("ranges", places, *ends, colour=k)
+            chart.add("points", places, curve["estimate"], colour=k, size=2, label=str(label))
+    return chart
 
 
-def residuals(pieces: Iterable[Prediction], response: str, ax: Axes | None) -> Axes:
+def residuals(pieces: Iterable[Prediction], response: str) -> Chart:
     means, places = ranks(pieces, 0)
     name = f"predicted {response}" if means.ndim == 1 else "largest predicted probability"
-    ax = prepared(ax, name, "quantile residual")
-    ax.scatter(means.reshape(len(means), -1).max(axis=1), special.ndtri(places), s=8, alpha=0.5)
+    x = means.reshape(len(means), -1).max(axis=1)
+    chart = Chart(name, "quantile residual").add("points", x, special.ndtri(places), opacity=0.5)
     for height in special.ndtri([0.025, 0.5, 0.975]):
-        ax.axhline(height, color="grey", linestyle=":")
-    return ax
+        chart.guide([x.min(), x.max()], [height, height])
+    return chart
 
 
-def replicates(pieces: Iterable[Prediction], family: Family, ax: Axes | None) -> Axes:
+def _with_replicates(piece: Prediction, rng: np.random.Generator) -> np.ndarray:
+    """The responses, with each censored one drawn from its tail, above the replicates."""
+    mixture, response = piece.mixture(), piece.given.response
+    y = response.y.copy()
+    if response.censored is not None and (is_cut := response.censored != 0).any():
+        y[is_cut] = mixture.take(is_cut).quantile(ranks([piece], rng)[1][is_cut])
+    return np.vstack([y, mixture.sample(_REPLICATES, rng)])
+
+
+def replicates(pieces: Iterable[Prediction], family: Family) -> Chart:
     rng, levels = np.random.default_rng(0), family.response.levels
-    values = np.hstack(
-        [np.vstack([p.given.response.y, p.mixture().sample(_REPLICATES, rng)]) for p in pieces]
-    )
+    values = np.hstack([_with_replicates(piece, rng) for piece in pieces])
     values = values if levels else family.decode(values)
     # The outer bins take in whatever lies beyond them.
     low, high = np.quantile(values[1:], [0.001, 0.999], method="nearest")
@@ -54,11 +60,9 @@ def replicates(pieces: Iterable[Prediction], family: Family, ax: Axes | None) ->
     if family.is_discrete:
         width = np.ceil((high - low + 1) / _BINS)
         edges = np.arange(low - 0.5, high + width, width)
-    ax = prepared(ax, family.response.name, "rows")
+    chart = Chart(family.response.name, "rows", xticks=numbered(levels))
     counts = [np.histogram(np.clip(each, low, high), edges)[0] for each in values]
-    for k, each in enumerate(counts[1:]):
-        ax.stairs(each, edges, color="C0", alpha=0.3, label=None if k else "replicated")
-    ax.stairs(counts[0], edges, color="black", linewidth=2, label="observed")
-    if levels:
-        ax.set_xticks(range(len(levels)), list(map(str, levels)), parse_math=False)
-    return add_legend(ax)
+    x, (observed, *stairs) = np.repeat(edges, 2), np.pad(np.repeat(counts, 2, 1), ((0, 0), (1, 1)))
+    for k, each in enumerate(stairs):
+        chart.add("line", x, each, opacity=0.3, size=0.7, label=None if k else "replicated")
+    return chart.add("line", x, observed, colour="black", size=1.3, label="observed")

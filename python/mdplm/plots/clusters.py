@@ -3,13 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
-from matplotlib.axes import Axes
-from scipy.stats import chi2
 
 from mdplm.data.rows import spaced
 from mdplm.errors import one_of
 from mdplm.layers.fit import Fit
-from mdplm.plots import add_legend, prepared
+from mdplm.plots.chart import Chart
 
 _MOST_POINTS, _MOST_COLOURS = 5000, 10
 
@@ -31,7 +29,7 @@ def _ellipse(points: np.ndarray) -> np.ndarray:
     sizes, axes = np.linalg.eigh(np.cov(points.T))
     angles = np.linspace(0, 2 * np.pi, 100)
     circle = np.column_stack([np.cos(angles), np.sin(angles)])
-    return points.mean(axis=0) + circle * np.sqrt(chi2.ppf(0.9, 2) * sizes.clip(0)) @ axes.T
+    return points.mean(axis=0) + circle * np.sqrt(-2 * np.log(0.1) * sizes.clip(0)) @ axes.T
 
 
 def clusters(
@@ -40,8 +38,7 @@ def clusters(
     slopes: Callable[[str], np.ndarray],
     x: str | None,
     y: str | None,
-    ax: Axes | None,
-) -> Axes:
+) -> Chart:
     columns = _numeric_columns(fit)
     names = list(columns)
     if not names:
@@ -54,21 +51,21 @@ def clusters(
         y = one_of(
             "y", y or (fit.schema.response if fit.schema.response in others else others[0]), names
         )
-    ax = prepared(ax, x, y)
+    chart = Chart(x, y, legend_title="cluster")
     points = np.column_stack([columns[x], columns[y]])
     shown = spaced(len(labels), _MOST_POINTS)
     rest = shown[labels[shown] >= _MOST_COLOURS]
-    ax.scatter(points[rest, 0], points[rest, 1], s=8, color="lightgrey")
+    chart.add("points", points[rest, 0], points[rest, 1], colour="grey", opacity=0.4)
     has_lines = y == fit.schema.response and fit.focus == 0 and x in fit.layer.layout.term_names
     has_lines = has_lines and not fit.stack.family.has_zero_part
     for k in range(min(labels.max() + 1, _MOST_COLOURS)):
-        colour = f"C{k}"
         own = shown[labels[shown] == k]
-        ax.scatter(points[own, 0], points[own, 1], s=8, color=colour, alpha=0.6, label=str(k))
+        chart.add("points", points[own, 0], points[own, 1], colour=k, opacity=0.6, label=str(k))
         members = points[(labels == k) & ~np.isnan(points).any(axis=1)]
         if len(members) < 3:
             continue
-        ax.plot(*_ellipse(members).T, color=colour, linewidth=0.8)
+        outline = _ellipse(members)
+        chart.add("line", outline[:, 0], outline[:, 1], colour=k, size=0.5)
         if has_lines:
             family, centre = fit.stack.family, members.mean(axis=0)
             grid = np.linspace(members[:, 0].min(), members[:, 0].max(), 50)
@@ -78,5 +75,5 @@ def clusters(
             else:
                 trials = fit.kept_training().rows.response.trials[labels == k].mean()
                 curve = trials * family.inverse_link(family.link(centre[1] / trials) + rise)
-            ax.plot(grid, curve, color=colour, linewidth=2)
-    return add_legend(ax, title="cluster", loc="center left", bbox_to_anchor=(1, 0.5))
+            chart.add("line", grid, curve, colour=k, size=1.3)
+    return chart

@@ -1,28 +1,21 @@
 """Plots of the chains."""
 
-from collections.abc import Sequence
-
-import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
-from mdplm.plots import prepared
+from mdplm.plots.chart import Chart
 
 
-def trace(named: dict[str, np.ndarray], axes: Sequence[Axes] | None) -> np.ndarray:
-    traces = list(named.items())[:4]
-    if axes is None:
-        axes = plt.subplots(len(traces), sharex=True, layout="constrained", figsize=(7, 7))[1]
-    for ax, (name, draws) in zip(np.asarray(axes).flat, traces, strict=False):
-        prepared(ax, "draw" if name == traces[-1][0] else "", name).plot(draws.T, linewidth=0.8)
-    return np.asarray(axes)
+def trace(named: dict[str, np.ndarray]) -> list[Chart]:
+    charts = [Chart("", name) for name in list(named)[:4]]
+    for chart in charts:
+        for k, draws in enumerate(named[chart.ylabel]):
+            chart.add("line", np.arange(len(draws)), draws, colour=k, size=0.5)
+    charts[-1].xlabel = "draw"
+    return charts
 
 
-def n_clusters(draws: np.ndarray, ax: Axes | None) -> Axes:
-    ax = prepared(ax, "number of clusters", "posterior probability")
+def n_clusters(draws: np.ndarray) -> Chart:
     values, counts = np.unique(draws, return_counts=True)
-    ax.bar(values, counts / counts.sum())
-    ax.set_xlim(values[0] - 1, values[-1] + 1)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return ax
+    places = range(values[0], values[-1] + 1, np.ptp(values) // 10 + 1)
+    chart = Chart("number of clusters", "posterior probability", xticks={k: str(k) for k in places})
+    return chart.add("bars", values, counts / counts.sum())

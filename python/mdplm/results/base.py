@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
@@ -12,13 +11,15 @@ import pandas as pd
 
 from mdplm.arguments import Roles, TableLike, lists_roles
 from mdplm.data.rows import Rows
-from mdplm.errors import interval_tails, one_of, optional_import
+from mdplm.errors import interval_tails, one_of
 from mdplm.io import archive
 from mdplm.io.sharing import without_rows
 from mdplm.layers.fit import Fit
 from mdplm.mixture.clusters import Clusters, co_clustering
 from mdplm.mixture.hyperparameters import hyperparameters
 from mdplm.mixture.populations import clusters_of
+from mdplm.plots import clusters as cluster_plots
+from mdplm.plots import drawn, sampler, stacked
 from mdplm.results import diagnostics, export
 from mdplm.results.membership import membership_effects
 from mdplm.results.random_effects import variance_draws
@@ -240,19 +241,16 @@ class Results:
 
     def plot_trace(self, axes: "Sequence[Axes] | None" = None) -> np.ndarray:
         """Each chain's log likelihood, cluster count, alpha and one prediction."""
-        return plots("sampler").trace(self.traces, axes)
+        return stacked(sampler.trace(self.traces), axes)
 
     def plot_n_clusters(self, ax: "Axes | None" = None) -> "Axes":
         """The posterior of the number of clusters."""
-        return plots("sampler").n_clusters(self.n_clusters, ax)
+        return drawn(sampler.n_clusters(self.n_clusters), ax)
 
     def plot_clusters(
         self, x: str | None = None, y: str | None = None, ax: "Axes | None" = None
     ) -> "Axes":
         """The rows by cluster, with ellipses. If ``y`` is the response, with local lines too."""
-        return plots("clusters").clusters(self._fit, self._clusters.of_rows, self._slopes, x, y, ax)
-
-
-def plots(name: str) -> ModuleType:
-    """matplotlib is slow to import, and optional."""
-    return optional_import(f"mdplm.plots.{name}", "Plots need", "matplotlib")
+        return drawn(
+            cluster_plots.clusters(self._fit, self._clusters.of_rows, self._slopes, x, y), ax
+        )

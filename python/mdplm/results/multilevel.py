@@ -10,7 +10,7 @@ from mdplm.data.schema import Training
 from mdplm.layers.default import DefaultProcedure
 from mdplm.layers.published import PublishedProcedure
 from mdplm.layers.search import SearchRecord
-from mdplm.results.base import plots
+from mdplm.plots import drawn, search
 from mdplm.results.regression import RegressionResults
 
 if TYPE_CHECKING:
@@ -80,9 +80,9 @@ class MDPLMResults(RegressionResults):
 
     def plot_path(self, ax: "Axes | None" = None) -> "Axes":
         """Training, validation and combined errors by layer."""
-        return plots("search").path(self.path, self.layer, ax)
+        return drawn(search.path(self.path, self.layer), ax)
 
     def plot_noise_rates(self, ax: "Axes | None" = None) -> "Axes":
         """The score of each noise rate, for each layer tried."""
         score = "E[cMSE]" if self._search.procedure == "published" else "validation loss"
-        return plots("search").noise_rates(self.rate_trials, self.noise_rates, score, ax)
+        return drawn(search.noise_rates(self.rate_trials, self.noise_rates, score), ax)

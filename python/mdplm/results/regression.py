@@ -17,8 +17,10 @@ from mdplm.errors import interval_tails, one_of, whole_number
 from mdplm.layers import checks
 from mdplm.layers.distribution import PredictiveDistribution
 from mdplm.layers.stack import Prediction, Stack
+from mdplm.plots import checks as check_plots
+from mdplm.plots import drawn, predictions
 from mdplm.results import effects
-from mdplm.results.base import Results, plots
+from mdplm.results.base import Results
 from mdplm.results.random_effects import random_effects, variance_components
 
 if TYPE_CHECKING:
@@ -349,15 +351,15 @@ class RegressionResults(Results):
         self, x: str | None = None, level: float = 0.9, ax: "Axes | None" = None
     ) -> "Axes":
         """The mean along one variable, with credible and predictive bands; others stay typical."""
-        return plots("predictions").fit(self._fit, x, level, ax)
+        return drawn(predictions.fit(self._fit, x, level), ax)
 
     @lists_roles
     def plot_density(
         self, data: TableLike | None = None, ax: "Axes | None" = None, **roles: Unpack[Roles]
     ) -> "Axes":
         """The conditional density of the response, for up to eight rows."""
-        return plots("predictions").density(
-            self._fit, *self._read(data, roles), 4 if data is None else 8, ax
+        return drawn(
+            predictions.density(self._fit, *self._read(data, roles), 4 if data is None else 8), ax
         )
 
     @lists_roles
@@ -365,7 +367,7 @@ class RegressionResults(Results):
         self, data: TableLike | None = None, ax: "Axes | None" = None, **roles: Unpack[Roles]
     ) -> "Axes":
         """Observed against predicted responses."""
-        return plots("predictions").observed(self._fit, self._read(data, roles, True)[0], ax)
+        return drawn(predictions.observed(self._fit, self._read(data, roles, True)[0]), ax)
 
     @lists_roles
     def plot_calibration(
@@ -373,7 +375,7 @@ class RegressionResults(Results):
     ) -> "Axes":
         """Observed against stated coverage or, for classes, frequency against probability."""
         pieces, label = self._checked(data, roles, 3000)[0], "training" if data is None else "these"
-        return plots("predictions").calibration(list(pieces), f"{label} rows", ax)
+        return drawn(predictions.calibration(list(pieces), f"{label} rows"), ax)
 
     @lists_roles
     def plot_effect(
@@ -387,7 +389,7 @@ class RegressionResults(Results):
         """``partial_dependence`` on a variable, by default the first, with its credible band."""
         names = [variable.name for variable in self._fit.schema.covariates.variables]
         table = self.partial_dependence(name or "".join(names[:1]), data, level, **roles)
-        return plots("checks").effect(table, self._fit.schema.response, level, ax)
+        return drawn(check_plots.effect(table, self._fit.schema.response, level), ax)
 
     @lists_roles
     def plot_residuals(
@@ -395,7 +397,7 @@ class RegressionResults(Results):
     ) -> "Axes":
         """Quantile residuals against the predictions."""
         pieces = self._checked(data, roles, 3000)[0]
-        return plots("checks").residuals(pieces, self._fit.schema.response, ax)
+        return drawn(check_plots.residuals(pieces, self._fit.schema.response), ax)
 
     @lists_roles
     def plot_predictive_check(
@@ -403,4 +405,4 @@ class RegressionResults(Results):
     ) -> "Axes":
         """The distribution of the observed responses, beside 20 that the model replicates."""
         pieces = self._checked(data, roles, 3000)[0]
-        return plots("checks").replicates(pieces, self._fit.stack.family, ax)
+        return drawn(check_plots.replicates(pieces, self._fit.stack.family), ax)
