@@ -7,7 +7,8 @@
 // which elements differ between clusters and which are near zero. Elements in one tier share c, q
 // and e. The first `held_tiers` keep c at scale^2 / 2: if clusters could become identical in every
 // parameter, the data would no longer limit their number. With `held_mean`, each m_j is instead
-// Student's t of fixed scale, which has no spike at zero to bias a weak effect.
+// Student's t of fixed scale, which has no spike at zero to bias a weak effect. `first_spread`
+// fixes the first element's standard deviation alone, if V is diagonal.
 #pragma once
 
 #include "model/block.hpp"
@@ -24,6 +25,8 @@ class NormalHierarchy {
         is_mean_held_(settings.has(name + "held_mean") && settings.number(name + "held_mean") != 0),
         fixed_mean_(settings.number(name + "mean")),
         fixed_spread_(settings.number(name + "spread")),
+        first_spread_(settings.has(name + "first_spread") ? settings.number(name + "first_spread")
+                                                          : NAN),
         mean_scale_(settings.number(name + "mean_scale")),
         spread_scale_(settings.number(name + "spread_scale")),
         nu_(settings.number(name + "tail_degrees")),
@@ -102,6 +105,7 @@ class NormalHierarchy {
       normal_.factorize();
       return;
     }
+    if (!is_sampled(first_spread_)) diagonal_[0] = 1 / (first_spread_ * first_spread_);
     shift_ = diagonal_.cwiseProduct(mean_);
     LogProduct determinant;
     for (const double value : diagonal_) determinant.multiply(value);
@@ -185,7 +189,8 @@ class NormalHierarchy {
   std::vector<int> tiers_;
   int held_tiers_;
   bool is_full_, is_mean_held_;
-  double fixed_mean_, fixed_spread_, mean_scale_, spread_scale_, nu_, log_normalizer_ = 0;
+  double fixed_mean_, fixed_spread_, first_spread_, mean_scale_, spread_scale_, nu_,
+      log_normalizer_ = 0;
   Vector mean_, tier_sizes_, diagonal_, shift_, spread_rates_, mean_precisions_;
   Matrix precision_;
   CanonicalNormal normal_, conditional_;

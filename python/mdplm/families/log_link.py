@@ -24,9 +24,8 @@ class LogLink(Family):
         return np.log(total) - special.logsumexp(response.offset[usual], axis=0)
 
     def predictor_bounds(self, response: Response, baseline: np.ndarray) -> tuple[float, float]:
-        usual = ~gross_values(response.y)
         ratios = np.log(response.y + 0.5 * self.is_discrete) - response.offset[:, 0] - baseline[0]
-        return min(ratios.min(), 0) - 10, max(ratios[usual].max(), 0) + 0.5
+        return min(ratios.min(), 0) - 10, max(ratios.max(), 0) + 0.5
 
 
 class Positive(LogLink):

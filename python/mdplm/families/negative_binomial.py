@@ -11,6 +11,10 @@ class NegativeBinomial(Poisson):
     name = "negative_binomial"
     noise_name = "size"
 
+    def core_settings(self) -> dict[str, float]:
+        """A size near zero would fit a population of zeros whatever its mean."""
+        return {"least_precision": 0.05}
+
     def variance(self, terms: Terms) -> np.ndarray:
         mean = np.exp(terms.eta[:, 0])
         return mean + mean**2 / terms.phi

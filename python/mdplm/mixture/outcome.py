@@ -1,6 +1,6 @@
 """The core's response: standardized if its link is the identity, else with centred offsets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from mdplm.prior import Prior, settings
 
 _LEAST_NOISE_VARIANCE = 1e-8
 _REACH = 10.0
+_FAR = 5.0  # standard deviations
 # Beyond these, a square or an exponential would overflow.
 _LARGEST_VALUE, _LARGEST_EXPONENT = 1e100, 200.0
 
@@ -24,6 +25,9 @@ class Outcome:
     width times the population's odds. So a trend that the data support goes on, and a stray few
     rows cannot send a prediction wild. With ``is_conjugate`` false, a Gaussian response goes
     through the core's generalized linear model.
+
+    ``intercept_spread`` is fixed, and wide, where some responses lie far out. A spread learned from
+    the other populations would pull theirs in, and leave a huge noise to explain them.
     """
 
     family: Family
@@ -34,6 +38,7 @@ class Outcome:
     reach: float = 0.0
     is_conjugate: bool = True
     is_censored: bool = False
+    intercept_spread: float | None = None
 
     @property
     def is_gaussian(self) -> bool:
@@ -76,6 +81,8 @@ class Outcome:
     def block(self, place: int, prior: Prior) -> dict[str, Any]:
         family = self.family
         block = {"outcome": place, "floor": self.floor, "predictor_bounds": self.bounds}
+        if self.intercept_spread and prior.coefficient is None:
+            block["coefficient_first_spread"] = self.intercept_spread
         if self._is_one_column:
             return block | {"kind": "gaussian"} | settings("noise", prior.noise)
         offsets, tiers = place + 2 + np.arange(family.n_predictors), np.arange(family.n_shapes)
@@ -122,6 +129,8 @@ def fit_outcome(family: Family, rows: Rows, prior: Prior, centre: bool, is_mixed
     low, high = ends + LINEAR_MARGIN / scale.sd * np.array([-1, 1])
     baseline = np.array([scale.centre])
     is_conjugate = not (is_mixed or is_censored)
-    return Outcome(
+    outcome = Outcome(
         family, baseline, scale.spread, (low, high), floor, _REACH, is_conjugate, is_censored
     )
+    farthest = min(float(np.abs(ends).max()), _LARGEST_VALUE)
+    return replace(outcome, intercept_spread=farthest / 2) if centre and farthest > _FAR else outcome
