@@ -15,6 +15,7 @@ class Censored final : public Family {
 
   int n_shapes() const override { return family_->n_shapes(); }
   int n_means() const override { return family_->n_means(); }
+  double shape_start() const override { return family_->shape_start(); }
   bool needs_bounds(int which) const override { return family_->needs_bounds(which); }
 
   Lane log_likelihood(const Lane* eta, Outcome outcome, Shapes phi) const override {

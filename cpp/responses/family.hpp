@@ -33,6 +33,8 @@ class Family {
   // Whether the log likelihood is quadratic in eta, so that one Newton step reaches its mode
   virtual bool is_quadratic() const { return false; }
   virtual int n_means() const { return 1; }
+  // Where a search for the mode starts the logarithm of each shape, beyond its prior mean
+  virtual double shape_start() const { return 0; }
   // Whether a predictor is held within bounds in prediction, as an unbounded mean must be
   virtual bool needs_bounds(int) const { return true; }
 

@@ -85,7 +85,8 @@ class GlmResponse : public Response {
   void fit_proposal(Members& members) override {
     mode_.resize(size());
     for (int c = 0; c < q_; ++c) mode_.segment(c * p_, p_) = coefficients_[c].mean();
-    for (int s = 0; s < shapes_; ++s) set_lambda(s, dispersion_->mean()[s], mode_.data());
+    for (int s = 0; s < shapes_; ++s)
+      set_lambda(s, dispersion_->mean()[s] + family_->shape_start(), mode_.data());
     for (int round = q_ > 1 ? 2 : 1; round > 0; --round) {
       for (int c = 0; c < q_; ++c) climb(members, c);
     }

@@ -17,6 +17,8 @@ class WithZeros final : public Family {
 
   int n_shapes() const override { return family_->n_shapes(); }
   int n_means() const override { return 2; }
+  // A widely spread count would claim every zero, and a zero part is slow to return from nothing.
+  double shape_start() const override { return has_zeros_ ? 3 : 0; }
   bool needs_bounds(int which) const override { return which == 0; }
 
   Lane log_likelihood(const Lane* eta, Outcome outcome, Shapes phi) const override {

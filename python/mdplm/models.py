@@ -1,5 +1,6 @@
 """The models. Each holds data and settings; ``fit`` returns a separate results object."""
 
+import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -173,6 +174,10 @@ class Model(Generic[R]):
             n_jobs=search.runner.n_jobs,
         )
         return cast(R, results_of(fit))
+
+
+# The arguments of fit, besides the seed, for the interfaces that pass them on
+FIT_OPTIONS = set(inspect.signature(Model.fit).parameters) - {"self", "seed"}
 
 
 class _Regression(Model[R]):

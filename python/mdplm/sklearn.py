@@ -19,25 +19,34 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from mdplm import models
 from mdplm.data.labels import match_levels, observed_levels
-from mdplm.data.tables import as_table, has_names, shared_index
+from mdplm.data.schema import ROLES
+from mdplm.data.tables import as_table, as_vector, has_names, shared_index
 from mdplm.data.variables import Kind
+from mdplm.errors import one_of
+from mdplm.families import FAMILIES
 from mdplm.prior import Prior
 
 __all__ = ["DPGLMClassifier", "DPGLMRegressor", "DPMixture", "MDPLMClassifier", "MDPLMRegressor"]
-_SAMPLING = ("chains", "warmup", "draws", "thin", "n_jobs")
 # A column's name, or a value for each row
 Role = str | ArrayLike | None
+
+
+def _roles(arguments: Mapping[str, Any]) -> dict[str, Role]:
+    """Those among a method's locals. Metadata routing needs them spelt out in its signature."""
+    return {role: arguments[role] for role in ROLES if role in arguments}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _Estimator(BaseEstimator):  # type: ignore[misc]
     kinds: Mapping[str, Kind] | None = None
     prior: Prior | None = None
+    n_components: int | None = None
     chains: int | None = None
     warmup: int | None = None
     draws: int | None = None
     thin: int | None = None
     n_jobs: int | None = None
+    start_clusters: int | None = None
     random_state: int | np.random.RandomState | None = None
 
     _model: ClassVar[type]
@@ -62,12 +71,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _run(self, *data: ArrayLike, **extra: Role) -> Self:
         options = self.get_params(deep=False)
-        sampling = {name: options.pop(name) for name in _SAMPLING}
+        sampling = {name: options.pop(name) for name in models.FIT_OPTIONS & set(options)}
         state = options.pop("random_state")
         seed = state if isinstance(state, Integral) else check_random_state(state).randint(2**31)
         if "transforms" in options:
             options["transform"] = options.pop("transforms")
-        model = self._model(*data, **options, **extra)
+        model = self._model(*data, **options | extra)
         self.results_ = model.fit(seed=seed, progress=False, **sampling)
         return self
 
@@ -76,6 +85,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 class _Supervised(_Estimator):
     cluster_on: Sequence[str] | None = None
     transforms: str | None = "auto"
+    procedure: str = "default"
 
     _model: ClassVar[type] = models.DPGLM
 
@@ -111,9 +121,12 @@ class _Regressor(RegressorMixin, _Supervised):  # type: ignore[misc]
         offset: Role = None,
         exposure: Role = None,
         trials: Role = None,
+        censored: Role = None,
     ) -> Self:
         """Sample the posterior. The keyword arguments are those of ``mdplm.DPGLM``."""
-        roles = {"groups": groups, "offset": offset, "exposure": exposure, "trials": trials}
+        roles = _roles(locals())
+        if self.family in FAMILIES and FAMILIES[self.family].has_classes:
+            raise ValueError(f"the {self.family} family needs a classifier")
         table = self._table(X, True, y=y, **roles)
         return self._run(self._response(y).astype(float), table, **roles)
 
@@ -128,7 +141,7 @@ class _Regressor(RegressorMixin, _Supervised):  # type: ignore[misc]
         trials: Role = None,
     ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
         """The predictive mean of each row, and with ``return_std`` its standard deviation."""
-        roles = {"groups": groups, "offset": offset, "exposure": exposure, "trials": trials}
+        roles = _roles(locals())
         table = self._table(X, False, **roles)
         distribution = self.results_.predict_distribution(table, **roles)
         mean = np.array(distribution.mean())
@@ -147,25 +160,51 @@ class _Regressor(RegressorMixin, _Supervised):  # type: ignore[misc]
     ) -> float:
         """The R-squared of ``predict``."""
         shared_index(X=X, y=y)
-        mean = self.predict(X, groups=groups, offset=offset, exposure=exposure, trials=trials)
+        mean = self.predict(X, False, **_roles(locals()))
         return float(r2_score(y, mean, sample_weight=sample_weight))
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Classifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
-    def fit(self, X: ArrayLike, y: ArrayLike, *, groups: Role = None, offset: Role = None) -> Self:
+    family: str | None = None
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        groups: Role = None,
+        offset: Role = None,
+        censored: Role = None,
+    ) -> Self:
         """Sample the posterior. The keyword arguments are those of ``mdplm.DPGLM``."""
-        table, labels = self._table(X, True, y=y, groups=groups, offset=offset), self._response(y)
+        roles = _roles(locals())
+        table, labels = self._table(X, True, y=y, **roles), self._response(y)
         check_classification_targets(labels)
         spellings, codes = np.unique(labels, return_inverse=True)
-        is_declared = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+        dtype = as_vector(y, "y").dtype if hasattr(y, "dtype") else None
+        is_declared = isinstance(dtype, pd.CategoricalDtype)
         distinct = pd.Series(spellings, dtype="category" if is_declared else object)
         classes = match_levels(distinct, observed_levels(distinct, "y"))[0].astype(int)
         # Of spellings that differ only in the spaces around them, the commonest names the class.
         self.classes_ = spellings[pd.Series(np.bincount(codes)).groupby(classes).idxmax()]
         if len(self.classes_) < 2:
             raise ValueError("y has only one class, and a classifier needs two")
-        family = "binomial" if len(self.classes_) == 2 else "multinomial"
-        return self._run(classes[codes], table, family=family, groups=groups, offset=offset)
+        family = self._family(dtype)
+        # classes_ is sorted, as scikit-learn expects, whatever the order of an ordinal response.
+        self._places = np.arange(len(self.classes_))
+        if family == "ordinal" and isinstance(dtype, pd.CategoricalDtype):
+            self._places = dtype.categories.get_indexer(self.classes_).argsort().argsort()
+        return self._run(self._places[classes[codes]], table, family=family, **roles)
+
+    def _family(self, dtype: object) -> str:
+        family = one_of("family", self.family, (None, "binomial", "multinomial", "ordinal"))
+        is_text = isinstance(self.classes_[0], str) and not isinstance(dtype, pd.CategoricalDtype)
+        if family == "ordinal" and is_text:
+            raise ValueError("y is text, which has no order; give an ordered pandas.Categorical")
+        if family is None and len(self.classes_) == 2:
+            return "binomial"
+        return family or ("ordinal" if getattr(dtype, "ordered", False) else "multinomial")
 
     def predict_proba(
         self, X: ArrayLike, *, groups: Role = None, offset: Role = None
@@ -173,7 +212,9 @@ class _Classifier(ClassifierMixin, _Supervised):  # type: ignore[misc]
         """Each row's probability of each of ``classes_``."""
         table = self._table(X, False, groups=groups, offset=offset)
         shares = np.array(self.results_.predict(table, groups=groups, offset=offset))
-        return shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
+        return (
+            shares[:, self._places] if shares.ndim == 2 else np.column_stack([1 - shares, shares])
+        )
 
     def predict(self, X: ArrayLike, *, groups: Role = None, offset: Role = None) -> np.ndarray:
         """Each row's most probable class."""
@@ -202,19 +243,21 @@ class DPGLMRegressor(_Regressor):
 
 
 class DPGLMClassifier(_Classifier):
-    """``mdplm.DPGLM`` with the binomial or multinomial family. See ``DPGLMRegressor``."""
+    """``mdplm.DPGLM`` for classes. See ``DPGLMRegressor``.
+
+    ``family`` is "binomial", "multinomial" or "ordinal". By default an ordered categorical of three
+    or more classes is ordinal.
+    """
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class MDPLMRegressor(_Regressor, _Multilevel):
     """``mdplm.MDPLM`` for a numeric response. See ``DPGLMRegressor``."""
 
-    procedure: str = "default"
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class MDPLMClassifier(_Classifier, _Multilevel):
-    """``mdplm.MDPLM`` with the binomial or multinomial family. See ``DPGLMRegressor``."""
+    """``mdplm.MDPLM`` for classes. See ``DPGLMClassifier``."""
 
 
 class DPMixture(DensityMixin, _Estimator):  # type: ignore[misc]

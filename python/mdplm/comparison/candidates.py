@@ -49,11 +49,13 @@ ModelChoice: TypeAlias = str | type | BaseEstimator | Candidate
 
 def _usual_models(problem: Problem) -> list[str]:
     """None needs R, so that the choice does not depend on what is installed."""
+    if "censored" in problem.roles:
+        return ["mdplm", "dpglm", "glm"]
     if problem.family.name == "gaussian":
         bars = problem.specification.formula.bars
         return ["mdplm", "dplm", "ols", *["mixedlm"] * (len(bars) == 1 and bars[0].is_correlated)]
-    classical = {"binomial": ["logit"], "multinomial": ["logit"], "von_mises": []}
-    return ["mdplm", "dpglm", *classical.get(problem.family.name, ["glm"])]
+    classical = [n for n in ("logit", "glm") if problem.family.name in _CLASSICAL[n].families]
+    return ["mdplm", "dpglm", *classical[:1]]
 
 
 def _label(model: ModelChoice) -> str:

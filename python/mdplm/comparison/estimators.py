@@ -43,8 +43,9 @@ class FittedEstimator(Fitted):
         mean, sd = estimator.predict(x, return_std=True)
         law, family = stats.norm(mean, sd), self.problem.family
         lower, upper = map(law.ppf, interval_tails(level))
-        logpdf = None if family.is_discrete else law.logpdf(family.decode(test.rows.response.y))
-        return [Prediction(mean, logpdf, (lower, upper))]
+        logpdf = law.logpdf(family.decode(test.rows.response.y))
+        is_comparable = self.problem.has_scores_like("gaussian")
+        return [Prediction(mean, logpdf if is_comparable else None, (lower, upper))]
 
 
 class EstimatorMethod(Method):
@@ -57,9 +58,11 @@ class EstimatorMethod(Method):
     ) -> None:
         self._estimator, self._problem, self._encodes = clone(estimator), problem, encode
         self._formula = replace(specification.formula, bars=[])
+        if "censored" in problem.roles:
+            raise ValueError("an estimator would take censored responses as exact")
         if is_classifier(estimator) and not problem.has_classes:
             raise ValueError(f"a classifier cannot predict {problem.family.subject}")
-        if not is_classifier(estimator) and problem.family.name == "multinomial":
+        if not is_classifier(estimator) and problem.family.has_classes:
             raise ValueError(f"{problem.family.subject} needs a classifier")
 
     def _features(self, train: Sample) -> Callable[[Sample], Features]:
@@ -72,7 +75,7 @@ class EstimatorMethod(Method):
         return lambda sample: np.column_stack(
             [
                 encoding.matrix(sample.table),
-                *([sample.rows.response.offset] if has_offset else []),
+                *([sample.rows.response.offset[:, 0]] if has_offset else []),
                 *([sample.rows.response.trials] if has_trials else []),
             ]
         )

@@ -9,14 +9,14 @@ import numpy as np
 
 from mdplm.comparison.method import Fitted, Method, Prediction
 from mdplm.comparison.problem import Problem, Sample, Specification
+from mdplm.data.response import censoring_labels
 from mdplm.families import FAMILIES
 from mdplm.mixture.sampling import Schedule
-from mdplm.models import DPGLM, DPLM, MDPLM, Model
+from mdplm.models import DPGLM, DPLM, FIT_OPTIONS, MDPLM
 from mdplm.results.regression import RegressionResults
 from mdplm.running import Runner
 
-FIT_OPTIONS = set(inspect.signature(Model.fit).parameters) - {"self", "seed"}
-SHARED_OPTIONS = {*FIT_OPTIONS, "cluster_on", "prior", "transform"}
+SHARED_OPTIONS = {*FIT_OPTIONS, "cluster_on", "prior", "transform", "procedure", "n_components"}
 
 
 @dataclass
@@ -32,13 +32,15 @@ class FittedMixture(Fitted):
         family, problem = self.results.family, self.problem
         distribution = self.results.predict_distribution(test.table, layer=layer)
         mean = distribution.mean()
-        if family == "multinomial":  # a fold may lack a class
+        if FAMILIES[family].has_classes:  # a fold may lack a class
             mean = mean.reindex(columns=np.arange(len(problem.classes)), fill_value=0.0)
         if problem.has_classes:
             return Prediction(mean.to_numpy())
         lower, upper = distribution.interval(level)
-        logpdf = distribution.logpdf(problem.family.decode(test.rows.response.y)).to_numpy()
-        is_comparable = FAMILIES[family].is_discrete == problem.family.is_discrete
+        response = test.rows.response
+        sides = None if response.censored is None else censoring_labels(response.censored)
+        logpdf = distribution.logpdf(problem.family.decode(response.y), sides).to_numpy()
+        is_comparable = problem.has_scores_like(family)
         return Prediction(
             mean.to_numpy(), logpdf if is_comparable else None, (lower.to_numpy(), upper.to_numpy())
         )
@@ -55,9 +57,14 @@ class MixtureMethod(Method):
         self._model, self._problem, self._specification = model, problem, specification
         self._fit_options = {key: options[key] for key in FIT_OPTIONS & set(options)}
         self._options: dict[str, Any] = {**problem.roles, "groups": specification.groups}
-        if not issubclass(model, DPLM) and options.get("procedure") != "published":
-            self._options["family"] = problem.family.name
+        is_published = issubclass(model, MDPLM) and options.get("procedure") == "published"
+        is_gaussian = issubclass(model, DPLM) or is_published
+        self._options["family"] = "gaussian" if is_gaussian else problem.family.name
         self._options |= {key: options[key] for key in set(options) - FIT_OPTIONS}
+        known = {"each_layer", *inspect.signature(model.from_formula).parameters}
+        for name in sorted(set(self._options) - known):
+            raise TypeError(f"it has no argument {name!r}")
+        problem.check_family(self._options["family"])
         self._layers: list[int | None] = [None]
         if self._options.pop("each_layer", False):
             if model is not MDPLM or options.get("layers") is None:

@@ -14,7 +14,7 @@ from mdplm.data.rows import Rows
 from mdplm.data.schema import build_schema
 from mdplm.data.tables import as_table, as_vector, column_of, shared_index
 from mdplm.data.variables import Kind, is_zero_or_one
-from mdplm.families import Family, choose_family
+from mdplm.families import FAMILIES, Family, choose_family
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,8 @@ class Problem:
         assert self._schema.coding is not None
         self.family: Family = self._schema.coding
         self.data = self._sample(table[self.used], training.rows)
-        self.has_classes = self.family.name in ("binomial", "multinomial") and (
-            "trials" not in self.roles
+        self.has_classes = self.family.has_classes or (
+            self.family.name == "binomial" and "trials" not in self.roles
         )
         if self.family.response.levels:
             self.kinds.pop(self._schema.response, None)
@@ -103,6 +103,21 @@ class Problem:
     def classes(self) -> list[Label]:
         """Empty unless the response is a class."""
         return (self.family.response.levels or [0, 1]) if self.has_classes else []
+
+    def check_family(self, name: str) -> None:
+        """That a model of this family predicts what is to be scored."""
+        if self.family.has_classes and name in FAMILIES and not FAMILIES[name].has_classes:
+            raise ValueError(
+                f"the {name} family cannot predict the classes of {self.family.subject}"
+            )
+
+    def has_scores_like(self, name: str) -> bool:
+        """Whether a family has probabilities and densities at the same responses as ours."""
+        ours, theirs = (
+            (family.is_discrete, family.is_discrete or family.has_zero_part)
+            for family in (self.family, FAMILIES[name])
+        )
+        return ours == theirs
 
     def _read(self, text: str) -> Specification:
         groups = self._schema.roles.get("groups")

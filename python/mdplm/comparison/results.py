@@ -12,7 +12,7 @@ from mdplm.comparison.paired import batches, mean_difference
 from mdplm.comparison.plot import scores_by_fold
 from mdplm.comparison.problem import Problem
 from mdplm.comparison.report import summarize
-from mdplm.comparison.scores import CLASS_METRICS, NUMBER_METRICS
+from mdplm.comparison.scores import metrics_of
 from mdplm.errors import one_of
 from mdplm.plots import drawn
 from mdplm.results.summary import Summary
@@ -41,6 +41,7 @@ class Comparison:
     metrics : list of str
         For numbers MSE, MAE, MARE, log_score and coverage; for classes error_rate, Brier and
         log_score. The log score is the mean log predictive density or mass, so higher is better.
+        It is the only metric of a censored response.
     classes : list
         The response's labels, if it is a class.
     """
@@ -50,7 +51,7 @@ class Comparison:
         self.nobs, self._n_dropped = len(problem.data), int(np.sum(~problem.used))
         self.classes = list(problem.classes)
         self.models = list(folds[0].evaluations)
-        self.metrics = list(CLASS_METRICS if self.classes else NUMBER_METRICS)
+        self.metrics = metrics_of(problem)
         self._folds = folds
 
     def __repr__(self) -> str:
@@ -108,7 +109,7 @@ class Comparison:
     def confusion(self, model: str | None = None) -> pd.DataFrame:
         """Counts of observed classes (rows) by predicted ones, summed over the folds.
 
-        Without ``model``, the models' matrices are stacked.
+        Without ``model``, the models' matrices are stacked. Censored rows are left out.
         """
         if not self.classes:
             raise ValueError(f"a {self.family} response has no confusion matrix")
@@ -118,7 +119,10 @@ class Comparison:
         counts = np.zeros((len(self.classes),) * 2, dtype=int)
         for fold in self._folds:
             if scored := fold.evaluations[model].scored:
-                cells = tuple(scored.table[name].cat.codes for name in ("observed", "predicted"))
+                exact = scored.table
+                if "censored" in exact:
+                    exact = exact[exact["censored"] == "none"]
+                cells = tuple(exact[name].cat.codes for name in ("observed", "predicted"))
                 np.add.at(counts, cells, 1)
         labels = pd.Index(self.classes)
         return pd.DataFrame(counts, labels.rename("observed"), labels.rename("predicted"))

@@ -43,7 +43,7 @@ def compare(
     models
         A list, or a dict from labels to models. Each is a ``Candidate``, a scikit-learn estimator,
         or a name: "mdplm", "dplm", "dpglm"; statsmodels' "ols", "logit", "glm", "mixedlm"; R's
-        "r_glm", "lmer", "glmer". By default, those that suit the response and need no R.
+        "r_glm", "lmer", "glmer", "survreg". By default, those that suit the response and need no R.
     test
         A table to score on, in place of cross-validation.
     cv, repeats
@@ -58,8 +58,9 @@ def compare(
     seed
         Decides the folds and every fit.
     **options
-        ``groups``, ``offset``, ``exposure`` and ``trials`` apply to every model. ``cluster_on``,
-        ``prior``, ``transform`` and the arguments of ``fit`` apply to this package's models.
+        ``groups``, ``offset``, ``exposure``, ``trials`` and ``censored`` apply to every model.
+        ``cluster_on``, ``prior``, ``transform``, ``procedure``, ``n_components`` and the arguments
+        of ``fit`` apply to this package's models.
 
     Returns
     -------

@@ -7,12 +7,19 @@ import pandas as pd
 
 from mdplm.comparison.method import Prediction
 from mdplm.comparison.problem import Problem, Sample
+from mdplm.data.response import Response, censoring_labels
 from mdplm.layers.scores import error_measures
 
 # One confident mistake would otherwise make a classifier's log score infinite.
 _LEAST_PROBABILITY = 1e-15
-NUMBER_METRICS = ("MSE", "MAE", "MARE", "log_score", "coverage")
-CLASS_METRICS = ("error_rate", "Brier", "log_score")
+
+
+def metrics_of(problem: Problem) -> list[str]:
+    if "censored" in problem.roles:  # errors are unknown, and those of the exact rows are biased
+        return ["log_score"]
+    if problem.has_classes:
+        return ["error_rate", "Brier", "log_score"]
+    return ["MSE", "MAE", "MARE", "log_score", "coverage"]
 
 
 @dataclass
@@ -30,13 +37,16 @@ class Scored:
         return errors | {name: float(np.mean(values)) for name, values in losses.items()}
 
 
-def _score_classes(problem: Problem, y: np.ndarray, mean: np.ndarray) -> Scored:
+def _score_classes(problem: Problem, response: Response, mean: np.ndarray) -> Scored:
     is_binary = mean.ndim == 1
     # A linear model's prediction may lie outside [0, 1].
     shares = np.clip(np.column_stack([1 - mean, mean]) if is_binary else mean, 0, 1)
-    observed, predicted = y.astype(int), shares.argmax(axis=1)
-    is_observed = observed[:, None] == np.arange(shares.shape[1])
-    log_score = np.log(np.maximum(shares[is_observed], _LEAST_PROBABILITY))
+    observed, predicted = response.y.astype(int), shares.argmax(axis=1)
+    sides = np.sign(np.arange(shares.shape[1]) - observed[:, None])
+    is_observed = sides == 0
+    if response.censored is not None:
+        is_observed |= sides == response.censored[:, None]
+    log_score = np.log(np.maximum(np.sum(shares * is_observed, axis=1), _LEAST_PROBABILITY))
     classes = pd.Index(problem.classes)
     table = {
         "observed": pd.Categorical.from_codes(observed, classes),
@@ -74,8 +84,11 @@ def score(problem: Problem, test: Sample, prediction: Prediction) -> Scored:
     if not np.isfinite(prediction.mean).all():
         raise ValueError("some predictions are not finite")
     if problem.has_classes:
-        scored = _score_classes(problem, test.rows.response.y, prediction.mean)
+        scored = _score_classes(problem, test.rows.response, prediction.mean)
     else:
         scored = _score_numbers(problem, test.rows.response.y, prediction)
+    if (sides := test.rows.response.censored) is not None:
+        scored.table.insert(1, "censored", censoring_labels(sides))
+        scored.losses = {name: scored.losses[name] for name in metrics_of(problem)}
     scored.table.insert(0, "row", test.table.index.to_flat_index())
     return scored

@@ -40,11 +40,15 @@ def read_censoring(values: pd.Series, name: str) -> np.ndarray:
     codes, unknown = match_levels(values, list(_SIDES))
     if unknown or np.isnan(codes).any():
         raise ValueError(
-            f"censored ({name!r}) has {repr(unknown[0]) if unknown else 'missing values'}. It takes "
-            "True or 'right' where the response is at least y, 'left' where it is at most y, and "
-            "False or 'none' where it is exact"
+            f"censored ({name!r}) has {repr(unknown[0]) if unknown else 'missing values'}. It "
+            "takes True or 'right' where the response is at least y, 'left' where it is at most y, "
+            "and False or 'none' where it is exact"
         )
     return np.array(list(_SIDES.values()))[codes.astype(int)]
+
+
+def censoring_labels(sides: np.ndarray) -> np.ndarray:
+    return np.array(["none", "right", "left"])[sides.astype(int)]
 
 
 class ResponseCoding(Protocol):

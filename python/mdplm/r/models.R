@@ -85,3 +85,14 @@ predict_model <- function(model, parts) {
 }
 
 model_summary <- function(model) attempt(utils::capture.output(print(summary(model))))
+
+# `side` is 1 where the response is at least y, and -1 where it is at most y.
+fit_survreg <- function(y, side, shift, x, family) {
+  response <- survival::Surv(ifelse(side < 0, NA, y), ifelse(side > 0, NA, y), type = "interval2")
+  x <- matrix(x, length(y))
+  offset <- stats::offset
+  attempt({
+    model <- survival::survreg(response ~ 0 + x + offset(shift), dist = family)
+    list(unname(stats::coef(model)), model$scale, stats::AIC(model))
+  })
+}

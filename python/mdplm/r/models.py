@@ -11,7 +11,7 @@ from mdplm.r import parts, session
 FAMILIES = ("gaussian", "binomial", "poisson", "negative_binomial", "gamma")
 
 
-def _attempt(function: str, *arguments: Any) -> tuple[Any, list[str]]:
+def attempt(function: str, *arguments: Any) -> tuple[Any, list[str]]:
     value, errors, notes = session.call(function, *arguments)
     if len(errors):
         raise ValueError(f"R says: {errors[0]}")
@@ -49,8 +49,8 @@ class RModel:
         if name != "glm":
             session.require_package("lme4")
         table = parts.table_parts(as_table(data, "data").reset_index(drop=True))
-        model, self.messages = _attempt("fit_model", name, formula, table, family, options)
-        facts = session.to_python(_attempt("read_model", model, family)[0])
+        model, self.messages = attempt("fit_model", name, formula, table, family, options)
+        facts = session.to_python(attempt("read_model", model, family)[0])
         self.r_object = session.wrapped(model)
         coefficients = parts.table_from(facts["coefficients"])
         self.params, self.bse = coefficients["estimate"], coefficients["error"]
@@ -67,12 +67,12 @@ class RModel:
         """The mean response of each row. A new group's random effects are zero."""
         table = as_table(data, "data")
         rows = parts.table_parts(table.reset_index(drop=True))
-        means = _attempt("predict_model", self.r_object, rows)[0]
+        means = attempt("predict_model", self.r_object, rows)[0]
         return pd.Series(session.to_python(means), table.index)
 
     def summary(self) -> str:
         """R's summary, as text."""
-        return "\n".join(_attempt("model_summary", self.r_object)[0])
+        return "\n".join(attempt("model_summary", self.r_object)[0])
 
 
 def glm(formula: str, data: Table, family: str = "gaussian", **options: float | str) -> RModel:

@@ -13,7 +13,7 @@ from mdplm.data.random_effects import Grouping, distinct_bars
 from mdplm.data.rows import Rows
 from mdplm.data.schema import build_schema
 from mdplm.data.tables import column_of
-from mdplm.families import Family, choose_family
+from mdplm.families import Family, Terms, choose_family
 
 
 @dataclass
@@ -38,15 +38,26 @@ class Arrays:
 
 @dataclass
 class Estimates:
-    """``effects`` (groups by regressors) and ``covariances`` have an entry for each block."""
+    """``effects`` (groups by regressors) and ``covariances`` have an entry for each block.
+
+    ``coefficients`` has a column for each linear predictor if there are several, and ``precision``
+    an element for each of the family's shapes.
+    """
 
     coefficients: np.ndarray
-    precision: float
+    precision: float | np.ndarray
     aic: float
     converged: bool
     effects: list[np.ndarray] = field(default_factory=list)
     covariances: list[np.ndarray] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    def predictors(self, rows: Rows) -> np.ndarray:
+        """Without random effects"""
+        return (rows.x @ self.coefficients).reshape(len(rows), -1) + rows.response.offset
+
+    def terms(self, eta: np.ndarray, trials: np.ndarray) -> Terms:
+        return Terms(eta, np.repeat(np.array([self.precision]), len(eta), axis=0), trials)
 
 
 class ArrayReader:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from mdplm.comparison.classical.arrays import Arrays, Estimates
 from mdplm.comparison.classical.linear import LinearModel
+from mdplm.families import Family
 from mdplm.r import models, session
 
 
@@ -29,7 +30,8 @@ def _formula_and_table(arrays: Arrays, family: str) -> tuple[str, pd.DataFrame]:
     return f"{response} ~ {' + '.join(terms)}", pd.DataFrame(columns)
 
 
-def _fit(arrays: Arrays, family: str) -> Estimates:
+def _fit(arrays: Arrays, law: Family) -> Estimates:
+    family = law.name
     name = "glm" if not arrays.blocks else "lmer" if family == "gaussian" else "glmer"
     fit = models.RModel(name, *_formula_and_table(arrays, family), family, {})
     groups = [f"g{k}" for k in range(len(arrays.blocks))]
@@ -52,11 +54,26 @@ def _fit(arrays: Arrays, family: str) -> Estimates:
     )
 
 
+def _survreg(arrays: Arrays, family: Family) -> Estimates:
+    response = arrays.rows.response
+    sides = 0 * response.y if response.censored is None else response.censored
+    columns = (response.y, sides, arrays.offset, arrays.rows.x.ravel("F"))
+    facts, notes = models.attempt("fit_survreg", *columns, family.name)
+    coefficients, (scale,), (aic,) = session.to_python(facts)
+    return Estimates(coefficients, scale**-2, aic, not notes, notes=notes)
+
+
 def _prepare(arrays: Arrays) -> None:
     session.require_package("lme4" if arrays.blocks else "stats")
 
 
 MODELS = {
+    "survreg": LinearModel(
+        _survreg,
+        ("gaussian", "lognormal"),
+        lambda _: session.require_package("survival"),
+        takes_censored=True,
+    ),
     "r_glm": LinearModel(_fit, models.FAMILIES, _prepare),
     "lmer": LinearModel(_fit, ("gaussian",), _prepare, is_mixed=True),
     "glmer": LinearModel(_fit, models.FAMILIES, _prepare, is_mixed=True),

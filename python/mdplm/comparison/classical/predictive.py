@@ -9,8 +9,9 @@ from scipy.sparse.linalg import splu
 from mdplm.comparison.classical.arrays import ArrayReader, Arrays, Estimates
 from mdplm.comparison.method import Fitted, Prediction
 from mdplm.comparison.problem import Problem, Sample
+from mdplm.data.response import Response
 from mdplm.errors import interval_tails
-from mdplm.families import Terms
+from mdplm.families import Gaussian, Normal
 from mdplm.mixture.mixture import Mixture
 
 _PIECE_ROWS = 512
@@ -26,9 +27,9 @@ class FittedLinear(Fitted):
     estimates: Estimates
 
     def _predictor(self, arrays: Arrays) -> np.ndarray:
-        eta = arrays.rows.x @ self.estimates.coefficients + arrays.offset
+        eta = self.estimates.predictors(arrays.rows)
         for block, effects in zip(arrays.blocks, self.estimates.effects, strict=True):
-            eta += np.sum(block.z * effects[block.group], axis=1) * (block.group >= 0)
+            eta[:, 0] += np.sum(block.z * effects[block.group], axis=1) * (block.group >= 0)
         return eta
 
     def _loadings(self, arrays: Arrays) -> tuple[sparse.csr_array, np.ndarray]:
@@ -52,8 +53,8 @@ class FittedLinear(Fitted):
     def _predictor_variance(self, test: Arrays) -> np.ndarray:
         """From Henderson's mixed-model equations, given the estimated variances."""
         family, rows = self.reader.family, self.train.rows
-        eta = self._predictor(self.train)[:, None]
-        terms = Terms(eta, np.full(len(rows), self.estimates.precision), rows.response.trials)
+        eta = self._predictor(self.train)
+        terms = self.estimates.terms(eta, rows.response.trials)
         if family.name == "gaussian":
             weights = terms.phi
         elif family.name == "binomial":
@@ -74,47 +75,48 @@ class FittedLinear(Fitted):
 
     def predictions(self, test: Sample, level: float) -> list[Prediction]:
         family, arrays = self.reader.family, self.reader.read(test.table, response=False)
-        if family.name == "multinomial":
+        if family.has_classes:
             shares = np.zeros((len(test), len(self.problem.classes)))
             seen = np.array(family.response.levels, dtype=int)  # a fold may lack a class
-            shares[:, seen] = special.softmax(arrays.rows.x @ self.estimates.coefficients, axis=1)
+            terms = self.estimates.terms(self._predictor(arrays), arrays.rows.response.trials)
+            shares[:, seen] = family.mean(terms)
             return [Prediction(shares)]
-        make = self._gaussian if family.name == "gaussian" else self._generalized
-        prediction = make(arrays, test.rows.response.y, interval_tails(level))
-        if family.is_discrete != self.problem.family.is_discrete:
+        make = self._gaussian if isinstance(family, Gaussian) else self._generalized
+        prediction = make(arrays, test.rows.response, interval_tails(level))
+        if not self.problem.has_scores_like(family.name):
             prediction.logpdf = None
         return [prediction]
 
-    def _gaussian(self, test: Arrays, y: np.ndarray, tails: list[float]) -> Prediction:
+    def _gaussian(self, test: Arrays, response: Response, tails: list[float]) -> Prediction:
         """Student's t, which for least squares is exact."""
-        mean, (n, width) = self._predictor(test), self.train.rows.x.shape
+        mean, (n, width) = self._predictor(test)[:, 0], self.train.rows.x.shape
         if n <= width or not 0 < self.estimates.precision < np.inf:
             return Prediction(mean)  # a perfect fit says nothing of the noise
         variance = self._predictor_variance(test) + 1 / self.estimates.precision
         law = stats.t(n - width, mean, np.sqrt(variance))
-        return Prediction(mean, law.logpdf(y), (law.ppf(tails[0]), law.ppf(tails[1])))
+        return Prediction(mean, law.logpdf(response.y), (law.ppf(tails[0]), law.ppf(tails[1])))
 
-    def _generalized(self, test: Arrays, y: np.ndarray, tails: list[float]) -> Prediction:
+    def _generalized(self, test: Arrays, response: Response, tails: list[float]) -> Prediction:
         """A GLM at its estimates. A mixed model's linear predictor is integrated over."""
-        eta = self._predictor(test)
+        eta, y, family = self._predictor(test), response.y, self.reader.family
         grid = _GRID if test.blocks else np.zeros(1)
         sds = np.sqrt(self._predictor_variance(test)) if test.blocks else np.zeros(len(y))
         weights, pieces = special.softmax(-(grid**2) / 2), []
         for start in range(0, len(y), _PIECE_ROWS):
             piece = slice(start, start + _PIECE_ROWS)
-            # Bounded so that a wild extrapolation scores badly, rather than overflowing
-            etas = np.clip(eta[piece, None] + sds[piece, None] * grid, -100, 100)
-            terms = Terms(
-                etas.reshape(-1, 1),
-                np.full(etas.size, self.estimates.precision),
-                np.repeat(test.rows.response.trials[piece], len(grid)),
-            )
+            etas = eta[piece, None] + (sds[piece, None] * grid)[..., None]
+            if not isinstance(family, Normal):
+                # Bounded so that a wild extrapolation scores badly, rather than overflowing
+                etas = np.clip(etas, -100, 100)
+            trials = np.repeat(test.rows.response.trials[piece], len(grid))
+            terms = self.estimates.terms(etas.reshape(len(trials), -1), trials)
             starts = np.arange(len(etas) + 1) * len(grid)
             mixture = Mixture(
-                self.reader.family, starts, np.tile(weights, len(etas)), terms, np.arange(etas.size)
+                family, starts, np.tile(weights, len(etas)), terms, np.arange(len(trials))
             )
             pieces.append([mixture.moments[0]])
             if not self.problem.has_classes:
-                pieces[-1] += [mixture.logpdf(y[piece]), *map(mixture.quantile, tails)]
+                logpdf = mixture.logpdf(y[piece], response.take(piece).censored)
+                pieces[-1] += [logpdf, *map(mixture.quantile, tails)]
         mean, *rest = np.hstack(pieces)
         return Prediction(mean, rest[0], (rest[1], rest[2])) if rest else Prediction(mean)
