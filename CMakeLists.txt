@@ -20,7 +20,7 @@ execute_process(
 function(add_core name)
   pybind11_add_module(${name} NO_EXTRAS
     cpp/bindings/module.cpp cpp/bindings/ridge.cpp cpp/bindings/variates.cpp
-    cpp/predict/ridge.cpp cpp/covariates/catalogue.cpp
+    cpp/bindings/quantiles.cpp cpp/predict/ridge.cpp cpp/covariates/catalogue.cpp
     cpp/responses/catalogue.cpp cpp/sampler/chain.cpp cpp/predict/predictor.cpp)
   # Parsing Eigen and pybind11 once halves the time to build.
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

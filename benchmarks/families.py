@@ -7,6 +7,7 @@ import argparse
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -99,7 +100,7 @@ def real(_: int) -> pd.DataFrame:
     return pd.DataFrame(records).T
 
 
-def cpu_time(job: Callable[[], object], repeats: int = 3) -> float:
+def cpu_time(job: Callable[[], object], repeats: int = 2) -> float:
     def once() -> float:
         start = time.process_time()
         job()
@@ -113,11 +114,14 @@ def sweeps(_: int) -> pd.DataFrame:
 
     def seconds(family: str, is_censored: bool, count: int) -> float:
         model = model_of(family, is_censored, 0, n_components=count, cluster_on=list("abcd"))
-        short, long = (
-            cpu_time(lambda t=thin: model.fit(chains=1, warmup=100, draws=4, thin=t, seed=1))
-            for thin in (1, 250)
+        run = partial(model.fit, chains=1, warmup=100, draws=4)
+        return np.median(
+            [
+                cpu_time(partial(run, thin=200, seed=seed))
+                - cpu_time(partial(run, thin=1, seed=seed))
+                for seed in range(5)
+            ]
         )
-        return long - short
 
     return pd.DataFrame(
         {

@@ -61,6 +61,7 @@ inline std::vector<Settings> to_settings(const std::vector<py::dict>& blocks) {
   return result;
 }
 
+void bind_quantiles(py::module_& module);
 void bind_ridge(py::module_& module);
 void bind_variates(py::module_& module);
 

@@ -200,7 +200,8 @@ void bind_predictor(py::module_& module) {
            });
 }
 
-py::tuple search_partition(const Array<std::uint16_t>& labels, bool is_binder, Index start, Index most) {
+py::tuple search_partition(const Array<std::uint16_t>& labels, bool is_binder, Index start,
+                           Index most) {
   require(labels.ndim() == 2, "the shape of the labels");
   PartitionSearch search(labels.data(), labels.shape(0), labels.shape(1), is_binder, start, most);
   without_gil([&] { search.improve(); });
@@ -216,6 +217,7 @@ PYBIND11_MODULE(MDPLM_MODULE, module) {
       .def(py::init<Array<double>, std::optional<Array<std::uint8_t>>>());
   bind_chain(module);
   bind_predictor(module);
+  bind_quantiles(module);
   bind_ridge(module);
   bind_variates(module);
   module.def("search_partition", &search_partition);

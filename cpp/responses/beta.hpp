@@ -30,9 +30,11 @@ class Beta final : public Family {
     curvature = rate.square() * (trigamma(a) + trigamma(b));
   }
 
-  double log_tail(const double* eta, Tail tail, Shapes phi) const override {
-    const double odds = std::exp(std::clamp(*eta, -kLimit, kLimit)), b = phi[0] / (1 + odds);
-    return log_beta_tail(b * odds, b, tail.extra, tail.is_upper);
+  Lane log_tail(const Lane* eta, Outcome outcome, Shapes phi) const override {
+    return each_tail(eta, outcome, [&](Tail tail) {
+      const double odds = std::exp(std::clamp(tail.eta, -kLimit, kLimit)), b = phi[0] / (1 + odds);
+      return log_beta_tail(b * odds, b, tail.extra, tail.is_upper);
+    });
   }
 
   void to_means(Lane* values, Shapes) const override { *values = logistic_lane(*values); }

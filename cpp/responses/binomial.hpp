@@ -18,10 +18,12 @@ class Binomial final : public Family {
     curvature = outcome.extra * probability * (1 - probability);
   }
 
-  double log_tail(const double* eta, Tail tail, Shapes) const override {
-    const double count = tail.y + !tail.is_upper;
-    if (count <= 0 || count > tail.extra) return 0;
-    return log_beta_tail(count, tail.extra - count + 1, *eta, !tail.is_upper);
+  Lane log_tail(const Lane* eta, Outcome outcome, Shapes) const override {
+    return each_tail(eta, outcome, [&](Tail tail) {
+      const double count = tail.y + !tail.is_upper;
+      if (count <= 0 || count > tail.extra) return 0.0;
+      return log_beta_tail(count, tail.extra - count + 1, tail.eta, !tail.is_upper);
+    });
   }
 
   void to_means(Lane* values, Shapes) const override { *values = logistic_lane(*values); }

@@ -19,9 +19,8 @@ class Censored final : public Family {
   bool needs_bounds(int which) const override { return family_->needs_bounds(which); }
 
   Lane log_likelihood(const Lane* eta, Outcome outcome, Shapes phi) const override {
-    Lane result = family_->log_likelihood(eta, outcome, phi);
-    for_each_tail(eta, outcome, [&](int i, Tail tail) { result[i] = at(tail, phi); });
-    return result;
+    const Lane exact = family_->log_likelihood(eta, outcome, phi);
+    return (outcome.censoring == 0).select(exact, tails(eta, outcome, phi));
   }
 
   // By finite differences. They only shape proposals, so their error leaves the sampler exact.
@@ -29,37 +28,27 @@ class Censored final : public Family {
                      Lane& curvature) const override {
     constexpr double kStep = 1e-4;
     family_->differentiate(eta, which, outcome, phi, slope, curvature);
-    for_each_tail(eta, outcome, [&](int i, Tail tail) {
-      const double middle = at(tail, phi);
-      eta_[which] += kStep;
-      const double above = at(tail, phi);
-      eta_[which] -= 2 * kStep;
-      const double below = at(tail, phi);
-      slope[i] = (above - below) / (2 * kStep);
-      curvature[i] = std::max((2 * middle - above - below) / (kStep * kStep), 0.0);
-    });
+    std::copy_n(eta, eta_.size(), eta_.begin());
+    const Lane middle = tails(eta, outcome, phi);
+    eta_[which] += kStep;
+    const Lane above = tails(eta_.data(), outcome, phi);
+    eta_[which] -= 2 * kStep;
+    const Lane below = tails(eta_.data(), outcome, phi);
+    const Lane bend = (2 * middle - above - below).max(0.0) * (1 / (kStep * kStep));
+    slope = (outcome.censoring == 0).select(slope, (above - below) * (0.5 / kStep));
+    curvature = (outcome.censoring == 0).select(curvature, bend);
   }
 
   void to_means(Lane* values, Shapes phi) const override { family_->to_means(values, phi); }
 
  private:
-  double at(Tail tail, Shapes phi) const {
-    const double value = family_->log_tail(eta_.data(), tail, phi);
-    return value > -1e100 ? value : -1e100;
-  }
-
-  // Visits each censored row, with its predictors in eta_.
-  template <class Visitor>
-  void for_each_tail(const Lane* eta, Outcome outcome, const Visitor& visit) const {
-    for (int i = 0; i < outcome.size; ++i) {
-      if (outcome.censoring[i] == 0) continue;
-      for (size_t c = 0; c < eta_.size(); ++c) eta_[c] = eta[c][i];
-      visit(i, Tail{outcome.y[i], outcome.extra[i], outcome.censoring[i] > 0});
-    }
+  Lane tails(const Lane* eta, Outcome outcome, Shapes phi) const {
+    const Lane values = family_->log_tail(eta, outcome, phi);
+    return (values > -1e100).select(values, -1e100);
   }
 
   std::unique_ptr<Family> family_;
-  mutable std::vector<double> eta_;
+  mutable Lanes eta_;
 };
 
 }  // namespace mdplm

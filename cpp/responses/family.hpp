@@ -19,9 +19,20 @@ struct Outcome {
 
 // The event that one row's response is at least y, or at most y
 struct Tail {
-  double y, extra;
+  double eta, y, extra;
   bool is_upper;
 };
+
+// For a family whose tails must be summed one at a time. Exact rows get zero.
+template <class Function>
+Lane each_tail(const Lane* eta, Outcome outcome, const Function& log_probability) {
+  Lane result = Lane::Zero();
+  for (int i = 0; i < outcome.size; ++i) {
+    if (const double side = outcome.censoring[i]; side != 0)
+      result[i] = log_probability(Tail{(*eta)[i], outcome.y[i], outcome.extra[i], side > 0});
+  }
+  return result;
+}
 
 using Shapes = const double*;
 
@@ -43,7 +54,8 @@ class Family {
   // The derivative in predictor `which`, and a positive curvature such as Fisher's information
   virtual void differentiate(const Lane* eta, int which, Outcome outcome, Shapes phi, Lane& slope,
                              Lane& curvature) const = 0;
-  virtual double log_tail(const double*, Tail, Shapes) const {
+  // The log probability of each censored row's tail. The other rows' values are not used.
+  virtual Lane log_tail(const Lane*, Outcome, Shapes) const {
     throw std::invalid_argument("only an ordered response can be censored");
   }
   // Replaces the predictors by the means.

@@ -21,8 +21,10 @@ class Gamma final : public Family {
     slope = curvature - phi[0];
   }
 
-  double log_tail(const double* eta, Tail tail, Shapes phi) const override {
-    return log_gamma_tail(phi[0], tail.extra - *eta + std::log(phi[0]), tail.is_upper);
+  Lane log_tail(const Lane* eta, Outcome outcome, Shapes phi) const override {
+    return each_tail(eta, outcome, [&](Tail tail) {
+      return log_gamma_tail(phi[0], tail.extra - tail.eta + std::log(phi[0]), tail.is_upper);
+    });
   }
 
   void to_means(Lane* values, Shapes) const override { *values = exp_lane(*values); }

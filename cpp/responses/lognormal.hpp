@@ -19,8 +19,8 @@ class LogNormal final : public Family {
     normal_.differentiate(eta, which, logged(outcome), phi, slope, curvature);
   }
 
-  double log_tail(const double* eta, Tail tail, Shapes phi) const override {
-    return normal_.log_tail(eta, {tail.extra, 0, tail.is_upper}, phi);
+  Lane log_tail(const Lane* eta, Outcome outcome, Shapes phi) const override {
+    return normal_.log_tail(eta, logged(outcome), phi);
   }
 
   void to_means(Lane* values, Shapes phi) const override {

@@ -22,9 +22,12 @@ class NegativeBinomial final : public Family {
     curvature = (outcome.y + phi[0]) * share * (1 - share);
   }
 
-  double log_tail(const double* eta, Tail tail, Shapes phi) const override {
-    const double count = tail.y + !tail.is_upper;
-    return count > 0 ? log_beta_tail(count, phi[0], *eta - std::log(phi[0]), !tail.is_upper) : 0;
+  Lane log_tail(const Lane* eta, Outcome outcome, Shapes phi) const override {
+    return each_tail(eta, outcome, [&](Tail tail) {
+      const double count = tail.y + !tail.is_upper;
+      return count > 0 ? log_beta_tail(count, phi[0], tail.eta - std::log(phi[0]), !tail.is_upper)
+                       : 0;
+    });
   }
 
   void to_means(Lane* values, Shapes) const override { *values = exp_lane(*values); }

@@ -20,8 +20,8 @@ class Normal final : public Family {
     curvature.setConstant(phi[0]);
   }
 
-  double log_tail(const double* eta, Tail tail, Shapes phi) const override {
-    return log_normal_tail((tail.is_upper ? 1 : -1) * (tail.y - *eta) * std::sqrt(phi[0]));
+  Lane log_tail(const Lane* eta, Outcome outcome, Shapes phi) const override {
+    return log_normal_tail(outcome.censoring * (outcome.y - *eta) * std::sqrt(phi[0]));
   }
 
   void to_means(Lane*, Shapes) const override {}

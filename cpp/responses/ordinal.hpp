@@ -32,10 +32,10 @@ class Ordinal final : public Family {
     curvature = below * (1 - below) + above * (1 - above);
   }
 
-  double log_tail(const double* eta, Tail tail, Shapes gaps) const override {
+  Lane log_tail(const Lane* eta, Outcome outcome, Shapes gaps) const override {
     set_cuts(gaps);
-    const int c = class_of(tail.y);
-    return log_logistic(tail.is_upper ? *eta - cuts_[c] : cuts_[c + 1] - *eta);
+    const Lane lower = by_class(&cuts_[0], outcome), upper = by_class(&cuts_[1], outcome);
+    return -softplus_lane((outcome.censoring > 0).select(lower - *eta, *eta - upper));
   }
 
   void to_means(Lane* values, Shapes gaps) const override {

@@ -17,9 +17,11 @@ class Poisson final : public Family {
     slope = outcome.y - curvature;
   }
 
-  double log_tail(const double* eta, Tail tail, Shapes) const override {
-    const double count = tail.y + !tail.is_upper;
-    return count > 0 ? log_gamma_tail(count, *eta, !tail.is_upper) : 0;
+  Lane log_tail(const Lane* eta, Outcome outcome, Shapes) const override {
+    return each_tail(eta, outcome, [&](Tail tail) {
+      const double count = tail.y + !tail.is_upper;
+      return count > 0 ? log_gamma_tail(count, tail.eta, !tail.is_upper) : 0;
+    });
   }
 
   void to_means(Lane* values, Shapes) const override { *values = exp_lane(*values); }

@@ -23,11 +23,13 @@ class Student final : public Family {
     curvature.setConstant(phi[0] * (nu + 1) / (nu + 3));
   }
 
-  double log_tail(const double* eta, Tail tail, Shapes phi) const override {
-    const double nu = degrees(phi), error = tail.y - *eta;
-    const double log_odds = std::log(nu / (phi[0] * error * error + 1e-200));
-    const double outer = log_beta_tail(nu / 2, 0.5, log_odds, false) - kLogTwo;
-    return tail.is_upper == (error > 0) ? outer : log_complement(outer);
+  Lane log_tail(const Lane* eta, Outcome outcome, Shapes phi) const override {
+    return each_tail(eta, outcome, [&](Tail tail) {
+      const double nu = degrees(phi), error = tail.y - tail.eta;
+      const double log_odds = std::log(nu / (phi[0] * error * error + 1e-200));
+      const double outer = log_beta_tail(nu / 2, 0.5, log_odds, false) - kLogTwo;
+      return tail.is_upper == (error > 0) ? outer : log_complement(outer);
+    });
   }
 
   void to_means(Lane*, Shapes) const override {}

@@ -43,11 +43,11 @@ class WithZeros final : public Family {
     }
   }
 
-  double log_tail(const double* eta, Tail tail, Shapes phi) const override {
-    if (tail.y <= 0 && tail.is_upper) return 0;
-    if (tail.y <= 0 && !has_zeros_) return log_logistic(eta[1]);
-    const double own = family_->log_tail(eta, tail, phi);
-    return (tail.is_upper ? own : eta[1] - log_logistic(eta[1] - own)) + log_logistic(-eta[1]);
+  Lane log_tail(const Lane* eta, Outcome outcome, Shapes phi) const override {
+    Lane own = family_->log_tail(eta, outcome, phi);
+    if (!has_zeros_) own = (outcome.y > 0).select(own, kImpossible);
+    const Lane at_most = eta[1] + softplus_lane(own - eta[1]), scale = softplus_lane(eta[1]);
+    return (outcome.censoring > 0).select((outcome.y > 0).select(own, scale), at_most) - scale;
   }
 
   void to_means(Lane* values, Shapes phi) const override {

@@ -1,6 +1,7 @@
 """The C++ core's interface. Each build of it is a module of its own, and _native.py picks one."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -82,3 +83,19 @@ def predict_ridge(
     kernel: object, points: np.ndarray, heights: np.ndarray, queries: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]: ...
 def kernel_matrix(kernel: object, points: np.ndarray, queries: np.ndarray) -> np.ndarray: ...
+
+class _Quantiles(Protocol):
+    def __call__(
+        self,
+        parameters: list[np.ndarray],
+        starts: np.ndarray,
+        weights: np.ndarray,
+        levels: np.ndarray,
+        /,
+    ) -> np.ndarray: ...
+
+normal_quantiles: _Quantiles
+student_quantiles: _Quantiles
+log_gamma_quantiles: _Quantiles
+logit_beta_quantiles: _Quantiles
+count_quantiles: _Quantiles

@@ -289,6 +289,8 @@ def build_schema(
     for variable, values in zip(schema.covariates.variables, rows.x.T, strict=False):
         if variable.kind != "categorical":
             warn_of_missing_value_codes(values, variable.column)
+    if (sides := rows.response.censored) is not None and abs(sides.sum()) == len(sides):
+        raise ValueError("censored marks every row on one side, so nothing bounds the response")
     if is_regression:
         warn_of_missing_value_codes(rows.response.y, schema.response)
     # The caller may change the table before the fit.

@@ -1,6 +1,7 @@
 """What Python needs of a response family. Its likelihood for sampling is in cpp/responses."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -26,6 +27,19 @@ class Terms:
 
     def take(self, index: np.ndarray) -> "Terms":
         return Terms(self.eta[index], self.phi[index], self.trials[index])
+
+
+@dataclass(frozen=True)
+class Law:
+    """Terms as one of the core's solvers for quantiles takes them; see cpp/predict/quantiles.hpp.
+
+    ``restore`` turns its results into responses, and ``zero`` is the probability of a zero part.
+    """
+
+    solver: Callable[[list[np.ndarray], np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+    parameters: list[np.ndarray]
+    restore: Callable[[np.ndarray], np.ndarray] = np.asarray
+    zero: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -86,10 +100,6 @@ class Family(ABC):
         return codes
 
     def decode(self, y: np.ndarray) -> np.ndarray:
-        return y
-
-    def decode_near(self, y: np.ndarray, centre: np.ndarray) -> np.ndarray:
-        """Like decode, but keeping the order of values around a centre."""
         return y
 
     def named_coefficients(
@@ -156,6 +166,10 @@ class Family(ABC):
     def sf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
         """P(Y > y). A family overrides this to keep the digits of a far tail."""
         return 1 - self.cdf(y, terms)
+
+    def law(self, terms: Terms) -> Law | None:
+        """Without one, quantiles come from the cdf, more slowly."""
+        return None
 
     def log_likelihood(self, response: Response, terms: Terms) -> np.ndarray:
         """Of one term for each row."""

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import special
 
+from mdplm._native import core
 from mdplm.data.response import Response
 from mdplm.data.scales import resolution
-from mdplm.families.base import Terms
+from mdplm.families.base import Law, Terms
 from mdplm.families.binomial import LogitLink
 
 
@@ -54,6 +55,9 @@ class Beta(LogitLink):
 
     def sf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
         return special.betainc(*_exponents(terms)[::-1], np.maximum(1 - y, 0))
+
+    def law(self, terms: Terms) -> Law:
+        return Law(core.logit_beta_quantiles, list(_exponents(terms)), special.expit)
 
     def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
         return np.clip(rng.beta(*_exponents(terms)), 1e-300, 1 - 2.0**-53)

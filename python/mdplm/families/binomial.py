@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from mdplm._native import core
 from mdplm.data.labels import match_levels
 from mdplm.data.response import Response
 from mdplm.data.variables import Variable, check_counts
-from mdplm.families.base import Family, Terms
+from mdplm.families.base import Family, Law, Terms
 
 # Keeps logarithms, and the working residuals of a rare class, finite.
 LEAST_PROBABILITY = 1e-9
@@ -114,6 +115,10 @@ class Binomial(LogitLink):
             y + 1, np.maximum(terms.trials - y, 1), special.expit(terms.eta[:, 0])
         )
         return np.where(y < terms.trials, above, 0.0)
+
+    def law(self, terms: Terms) -> Law:
+        odds, n = np.exp(np.minimum(terms.eta[:, 0], 100)), terms.trials
+        return Law(core.count_quantiles, [-n * np.log1p(odds), -odds, (n + 1) * odds])
 
     def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
         return rng.binomial(terms.trials.astype(np.int64), special.expit(terms.eta[:, 0]))

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import special
 
-from mdplm.families.base import Terms
+from mdplm._native import core
+from mdplm.families.base import Law, Terms
 from mdplm.families.log_link import Positive
 
 
@@ -25,6 +26,9 @@ class Gamma(Positive):
 
     def sf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
         return special.gammaincc(terms.phi, y * terms.phi * np.exp(-terms.eta[:, 0]))
+
+    def law(self, terms: Terms) -> Law:
+        return Law(core.log_gamma_quantiles, [terms.eta[:, 0], terms.phi], np.exp)
 
     def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
         return rng.gamma(terms.phi, np.exp(terms.eta[:, 0]) / terms.phi)

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from mdplm._native import core
 from mdplm.data.response import Response
 from mdplm.data.variables import Variable
-from mdplm.families.base import Family, Terms
+from mdplm.families.base import Family, Law, Terms
 
 
 class Normal(Family):
@@ -46,6 +47,9 @@ class Normal(Family):
 
     def sf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
         return special.ndtr((terms.eta[:, 0] - y) * np.sqrt(terms.phi))
+
+    def law(self, terms: Terms) -> Law:
+        return Law(core.normal_quantiles, [terms.eta[:, 0], 1 / np.sqrt(terms.phi)])
 
     def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
         return rng.normal(terms.eta[:, 0], terms.phi**-0.5)

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from mdplm._native import core
 from mdplm.data.response import Response
 from mdplm.data.variables import Variable, read_numbers
-from mdplm.families.base import Terms
+from mdplm.families.base import Law, Terms
 from mdplm.families.log_link import Positive
 
 
@@ -63,6 +64,9 @@ class LogNormal(Positive):
 
     def sf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
         return special.ndtr(-self._score(y, terms))
+
+    def law(self, terms: Terms) -> Law:
+        return Law(core.normal_quantiles, [terms.eta[:, 0], 1 / np.sqrt(terms.phi)], np.exp)
 
     def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
         return rng.lognormal(terms.eta[:, 0], terms.phi**-0.5)

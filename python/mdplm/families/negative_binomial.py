@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import special
 
-from mdplm.families.base import Terms
+from mdplm._native import core
+from mdplm.families.base import Law, Terms
 from mdplm.families.poisson import Poisson
 
 
@@ -30,6 +31,11 @@ class NegativeBinomial(Poisson):
 
     def sf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
         return special.betainc(y + 1, terms.phi, special.expit(terms.eta[:, 0] - np.log(terms.phi)))
+
+    def law(self, terms: Terms) -> Law:
+        odds = np.exp(terms.eta[:, 0]) / terms.phi
+        log_zero, share = -terms.phi * np.log1p(odds), odds / (1 + odds)
+        return Law(core.count_quantiles, [log_zero, share, share * (terms.phi - 1)])
 
     def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
         return rng.poisson(rng.gamma(terms.phi, np.exp(terms.eta[:, 0]) / terms.phi))

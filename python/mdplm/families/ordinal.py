@@ -16,7 +16,10 @@ from mdplm.families.multinomial import Classes
 
 def _shares(logits: np.ndarray) -> np.ndarray:
     """Each class's probability, from the logits of the cumulative ones."""
-    return np.diff(special.expit(logits), prepend=0, append=1)
+    through = 1 / (1 + np.exp(np.minimum(-logits, 700)))
+    shares = np.concatenate([through, np.ones((*through.shape[:-1], 1))], axis=-1)
+    shares[..., 1:] -= through
+    return shares
 
 
 def _logits(shares: np.ndarray) -> np.ndarray:
@@ -55,8 +58,8 @@ class Ordinal(Classes):
 
     def _cuts(self, phi: np.ndarray) -> np.ndarray:
         gaps = phi if self.n_shapes > 1 else phi[..., None][..., : self.n_shapes]
-        cuts = np.insert(np.cumsum(gaps, axis=-1), 0, 0, axis=-1)
-        return cuts - cuts[..., self._middle, None]
+        sums = np.triu(np.ones((self.n_shapes, self.n_shapes + 1)), 1)
+        return gaps @ (sums - sums[:, self._middle, None])
 
     def core_settings(self) -> dict[str, float]:
         return {"classes": len(self.response.levels)}
@@ -66,9 +69,6 @@ class Ordinal(Classes):
 
     def decode(self, y: np.ndarray) -> np.ndarray:
         return pd.Index(self.response.levels).to_numpy()[y.astype(int)]
-
-    def decode_near(self, y: np.ndarray, centre: np.ndarray) -> np.ndarray:
-        return self.decode(y)
 
     def named_coefficients(
         self, beta: np.ndarray, terms: list[str], phi: np.ndarray

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import special
 
+from mdplm._native import core
 from mdplm.data.response import Response
 from mdplm.data.variables import check_counts
-from mdplm.families.base import Terms
+from mdplm.families.base import Law, Terms
 from mdplm.families.log_link import LogLink
 
 
@@ -37,6 +38,10 @@ class Poisson(LogLink):
 
     def sf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
         return special.pdtrc(y, np.exp(terms.eta[:, 0]))
+
+    def law(self, terms: Terms) -> Law:
+        mean = np.exp(terms.eta[:, 0])
+        return Law(core.count_quantiles, [-mean, np.zeros_like(mean), mean])
 
     def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
         return rng.poisson(np.exp(terms.eta[:, 0]))

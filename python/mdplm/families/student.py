@@ -1,10 +1,11 @@
-"""(y - eta) sqrt(phi_0) ~ Student's t, with 2 + phi_1 degrees of freedom so that it has a variance."""
+"""(y - eta) sqrt(phi_0) ~ Student's t, with 2 + phi_1 degrees of freedom so it has a variance."""
 
 import numpy as np
 from scipy import special
 
+from mdplm._native import core
 from mdplm.data.response import Response
-from mdplm.families.base import Terms
+from mdplm.families.base import Law, Terms
 from mdplm.families.gaussian import Normal
 
 _TYPICAL_DEGREES = 4
@@ -51,6 +52,9 @@ class Student(Normal):
     def sf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
         location, scale, degrees = _parts(terms)
         return special.stdtr(degrees, (location - y) / scale)
+
+    def law(self, terms: Terms) -> Law:
+        return Law(core.student_quantiles, list(_parts(terms)))
 
     def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
         location, scale, degrees = _parts(terms)

@@ -40,6 +40,7 @@ class VonMises(Family):
         return (wrap(y) if self.is_signed else y % (2 * np.pi)) * self.unit
 
     def decode_near(self, y: np.ndarray, centre: np.ndarray) -> np.ndarray:
+        """Like decode, but keeping the order of values around a centre."""
         return self.decode(centre) + (y - centre) * self.unit
 
     def check(self, y: np.ndarray, trials: np.ndarray) -> None:

@@ -14,7 +14,7 @@ from scipy import special
 
 from mdplm.data.response import Response
 from mdplm.data.variables import Variable, read_numbers
-from mdplm.families.base import Family, Terms
+from mdplm.families.base import Family, Law, Terms
 from mdplm.families.binomial import LEAST_PROBABILITY, logit_baseline, working_shares
 from mdplm.families.gamma import Gamma
 from mdplm.families.lognormal import LogNormal
@@ -78,7 +78,8 @@ class WithZeros(Family):
     def check(self, y: np.ndarray, trials: np.ndarray) -> None:
         if (y < 0).any():
             raise ValueError(f"{self.subject} has {y.min():g}; family='gaussian' takes any number")
-        self._other.check(y[y > 0], trials[y > 0])
+        kept = (y > 0) | self.is_discrete
+        self._other.check(y[kept], trials[kept])
 
     def outcome_extra(self, response: Response) -> np.ndarray:
         return self._other.outcome_extra(response)
@@ -152,6 +153,10 @@ class WithZeros(Family):
 
     def sf(self, y: np.ndarray, terms: Terms) -> np.ndarray:
         return special.expit(-terms.eta[:, 1]) * self._other.sf(y, _own(terms))
+
+    def law(self, terms: Terms) -> Law | None:
+        own = self._other.law(_own(terms))
+        return own and replace(own, zero=special.expit(terms.eta[:, 1]))
 
     def draw(self, terms: Terms, rng: np.random.Generator) -> np.ndarray:
         return self._other.draw(_own(terms), rng) * (rng.logistic(terms.eta[:, 1]) < 0)

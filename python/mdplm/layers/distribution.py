@@ -13,6 +13,7 @@ from mdplm.data.response import read_censoring
 from mdplm.data.rows import Rows
 from mdplm.data.tables import as_vector, shared_index
 from mdplm.errors import interval_tails, whole_number
+from mdplm.families import VonMises
 from mdplm.layers.stack import Prediction, Stack
 from mdplm.mixture.mixture import Mixture
 from mdplm.running import Runner
@@ -90,8 +91,10 @@ class PredictiveDistribution:
             raise ValueError(f"q must lie strictly between 0 and 1, not {q!r}")
 
         def solve(mixture: Mixture, _: slice) -> np.ndarray:
-            values = np.column_stack([mixture.quantile(level) for level in levels])
-            return self._family.decode_near(values, mixture.moments[0][:, None])
+            values = mixture.quantiles(np.sort(levels))[:, levels.argsort().argsort()]
+            if isinstance(self._family, VonMises):
+                return self._family.decode_near(values, mixture.moments[0][:, None])
+            return self._family.decode(values)
 
         values = self._map(solve)
         if np.ndim(q) == 0:

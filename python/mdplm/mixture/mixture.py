@@ -119,11 +119,34 @@ class Mixture:
         return np.where(possible, np.minimum(above, 1), np.where(np.isnan(y), np.nan, y < 0))
 
     def quantile(self, q: float | np.ndarray) -> np.ndarray:
+        """At one level, or one for each row."""
+        return self.quantiles(np.reshape(q, (-1, 1)))[:, 0]
+
+    def quantiles(self, levels: np.ndarray) -> np.ndarray:
+        """Rows by levels, which must rise along that axis."""
         self.family.cdf(np.zeros(0), self.terms.take(np.zeros(0, dtype=int)))  # fails if unordered
-        mean, sd = self.moments
+        levels = np.broadcast_to(levels, (len(self), levels.shape[-1]))
         if self.family.has_classes:
-            return np.sum(np.cumsum(mean[:, :-1], axis=1) < np.reshape(q, (-1, 1)), axis=1)
-        target = np.full(len(self), q)
+            through = np.cumsum(self.average(self.family.mean(self.terms)), axis=1)
+            return np.sum(through[:, None, :-1] < levels[..., None], axis=2)
+        values = self._by_law(levels)
+        for found, q in zip(values.T, levels.T, strict=True):
+            if (is_left := np.isnan(found)).any():
+                found[is_left] = self.take(is_left)._by_cdf(q[is_left])
+        return values
+
+    def _by_law(self, levels: np.ndarray) -> np.ndarray:
+        """NaN where the core's solver does not serve."""
+        law, weights = self.family.law(self.terms), self.weights
+        if law is None:
+            return np.full(levels.shape, np.nan)
+        if law.zero is not None:
+            weights, levels = weights * (1 - law.zero), levels - self.average(law.zero)[:, None]
+        return law.restore(law.solver(law.parameters, self.starts, weights, levels))
+
+    def _by_cdf(self, q: np.ndarray) -> np.ndarray:
+        mean, sd = self.moments
+        target = q.copy()
         if isinstance(self.family, VonMises):
             low, high = mean - np.pi, mean + np.pi
             target += self._cumulative(low)
