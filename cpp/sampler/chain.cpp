@@ -9,8 +9,11 @@ namespace {
 constexpr int kManyUnits = 2000;
 constexpr Index kMostSettlingSweeps = 150, kFillingSweeps = 60;
 constexpr double kSettlingConcentration = 1e-3;
-// The work given to each kind of split-merge, relative to the rest of a sweep
-constexpr double kSettlingShare = 0.6, kSamplingShare = 0.1;
+// The work given to each kind of move, relative to the rest of a sweep
+constexpr double kSettlingShare = 0.6, kSamplingShare = 0.1, kPopulationShare = 0.5,
+                 kBirthShare = 1.5;
+// With more units, populations seldom come and go once warm-up is over, and get less of the work.
+constexpr double kFewUnits = 700;
 
 std::vector<Settings> cell_blocks(std::vector<Settings> blocks, const ChainOptions& options) {
   require(!blocks.empty(), "no blocks");
@@ -90,8 +93,10 @@ Chain::Chain(const std::vector<Settings>& blocks, const Table& table,
               (populations_ || (options.group_columns.empty() && !effects())),
           "the chain's options");
   clusters_.fixed_count = options.fixed_count;
-  if (populations_)
+  if (populations_) {
     population_moves_.emplace(clusters_, std::make_unique<PopulationSplitPrior>(*populations_));
+    births_.emplace(clusters_, std::make_unique<PopulationSplitPrior>(*populations_));
+  }
   if (!is_sampled(options.concentration)) cells_.concentration = options.concentration;
   if (table.missing) set_values(table.values);
 }
@@ -127,6 +132,8 @@ void Chain::run(Index warmup, Index draws, Index thin, const std::function<void(
   while (done < warmup + draws * thin) {
     // Alpha starts small, so that the redundant clusters of the start die instead of raising it.
     is_settling_ = done < settling;
+    // Until the priors have learned which columns differ, every population would seem needless.
+    is_adapting_ = done < settling / 3;
     if (done == settling) reach_fixed_count();
     sweep(done < warmup);
     if (++done > warmup && (done - warmup) % thin == 0) record();
@@ -229,8 +236,12 @@ void Chain::sweep(bool is_warmup) {
   };
   if (cells_.concentration > 0 && may_change_count(cells_))
     cell_moves_.run(options_.split_merge_rate, budget, is_warmup);
-  if (populations_ && may_change_count(clusters_))
-    population_moves_->run(options_.split_merge_rate, budget, is_warmup);
+  if (populations_ && may_change_count(clusters_) && !is_adapting_) {
+    const double work =
+        sweep_work_ * (is_warmup ? 1 : std::min(1.0, kFewUnits / cells_.units.count()));
+    population_moves_->run(options_.split_merge_rate, kPopulationShare * work, is_warmup);
+    births_->run(options_.split_merge_rate, kBirthShare * work, is_warmup);
+  }
 
   const Index work_before = work_.total();
   update_clusters();
@@ -248,7 +259,7 @@ void Chain::reach_fixed_count() {
   const auto excess = [&] { return clusters_.n_occupied() - options_.fixed_count; };
   for (double pressure = 1; options_.fixed_count > 0 && excess() != 0;) {
     const int before = excess();
-    moves.attempt(before > 0 ? -pressure : pressure);
+    moves.attempt_under(before > 0 ? -pressure : pressure);
     pressure = excess() == before ? std::min(1.03 * pressure, 1e200) : std::max(pressure / 2, 1.0);
     if (excess() != before) sweep(true);
   }

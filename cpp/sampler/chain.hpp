@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "sampler/allocation.hpp"
+#include "sampler/birth_death.hpp"
 #include "sampler/imputation.hpp"
 #include "sampler/population_splits.hpp"
 #include "sampler/split_merge.hpp"
@@ -95,7 +96,8 @@ class Chain {
   Imputer imputer_;
   SplitMerge cell_moves_;
   std::optional<SplitMerge> population_moves_;
-  bool is_started_ = false, is_settling_ = false;
+  std::optional<BirthDeath> births_;
+  bool is_started_ = false, is_adapting_ = false, is_settling_ = false;
   double log_likelihood_ = 0, sweep_work_ = 1;
   Index n_recorded_ = 0, recorded_bytes_ = 0;
   Draws draws_;

@@ -63,17 +63,19 @@ class PopulationSplitPrior final : public SplitPrior {
         .log();
   }
 
-  Vector draw_blind(const SideCounts& anchors) override {
+  void complete_blind() override {
     const double u = state_.rng.uniform();
     set_fraction(1 - u, u);
-    Vector shares(n_classes());
+  }
+
+  Vector draw_blind_odds(const SideCounts& counts) override {
+    Vector odds(n_classes());
     const Noise noise(state_.rng);
     for (int c = 0; c < n_classes(); ++c) {
-      const double first = noise.log_of_gamma(mass_ * fractions_[0] + anchors(c, 0));
-      shares[c] =
-          1 / (1 + std::exp(first - noise.log_of_gamma(mass_ * fractions_[1] + anchors(c, 1))));
+      const double first = noise.log_of_gamma(mass_ * fractions_[0] + counts(c, 0));
+      odds[c] = noise.log_of_gamma(mass_ * fractions_[1] + counts(c, 1)) - first;
     }
-    return shares;
+    return odds;
   }
 
   void complete_guided(const SideCounts& counts) override {
@@ -83,7 +85,8 @@ class PopulationSplitPrior final : public SplitPrior {
 
   double log_odds(const SideCounts& counts) const override {
     const double count = merged_count_;
-    return std::log(populations_.prior.odds * count * (count + 1) * share_) + log_sides(counts);
+    return std::log(populations_.prior.odds_of_another(count) * count * (count + 1) * share_) +
+           log_sides(counts);
   }
 
   double log_blind(const SideCounts& counts, const SideCounts& anchors) const override {

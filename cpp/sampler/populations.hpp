@@ -1,5 +1,5 @@
 // Populations own the regressions, and cells, which describe x, share them:
-//   K - 1 ~ geometric, with p(K + 1) = odds p(K);  pi_0 ~ Dirichlet(1, ..., 1) on K populations;
+//   p(K + 1) / p(K) = odds 3^(K - 1), up to 1/2;  pi_0 ~ Dirichlet(1, ..., 1) on K populations;
 //   a cell's shares pi_c ~ Dirichlet(gamma pi_0),  log gamma ~ N(mean, sd^2);
 //   a unit's population ~ pi_c of its cell.
 // A large gamma gives a plain mixture of regressions, and a small one gives each cell a single
@@ -17,6 +17,12 @@ namespace mdplm {
 struct PopulationPrior {
   double odds = 0.1;
   double log_mixing_mean = 0, log_mixing_sd = 3;  // an sd of zero fixes gamma
+
+  // A second or third population needs strong evidence. Data that have needed several, as a curve
+  // does, may have more cheaply.
+  double odds_of_another(double count) const {
+    return std::min(odds * std::pow(3, count - 1), std::max(odds, 0.5));
+  }
 };
 
 class Populations {
@@ -185,8 +191,8 @@ class Populations {
     cumulative_.assign(1, 1.0);
     double total = 1;
     for (double k = occupied; cumulative_.back() > 1e-12 * total; ++k) {
-      cumulative_.push_back(cumulative_.back() * prior.odds * (k + 1) / (k + 1 - occupied) * k /
-                            (k + tables));
+      cumulative_.push_back(cumulative_.back() * prior.odds_of_another(k) * (k + 1) /
+                            (k + 1 - occupied) * k / (k + tables));
       total += cumulative_.back();
     }
     const int empty = draw_index(state.rng, static_cast<int>(cumulative_.size()), total,

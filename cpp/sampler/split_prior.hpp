@@ -24,9 +24,13 @@ class SplitPrior {
   virtual Vector launch_odds(const SideCounts& counts) const {
     return Vector::Constant(n_classes(), std::log(counts.col(1).sum() / counts.col(0).sum()));
   }
-  // For each class, the probability of side 1 in a blind split
-  virtual Vector draw_blind(const SideCounts&) {
-    return Vector::Constant(n_classes(), state_.rng.uniform());
+  // A blind split draws whatever else a split has, and then each class's log odds of side 1 given
+  // the anchors. The second also gives those odds given all the sides.
+  virtual void complete_blind() {}
+  virtual Vector draw_blind_odds(const SideCounts& counts) {
+    const Noise noise(state_.rng);
+    const double first = noise.log_of_gamma(counts.col(0).sum());
+    return Vector::Constant(n_classes(), noise.log_of_gamma(counts.col(1).sum()) - first);
   }
   // Draws whatever else a split has, after the guided allocation.
   virtual void complete_guided(const SideCounts&) {}

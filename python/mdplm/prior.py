@@ -86,9 +86,10 @@ class Prior:
     Parameters
     ----------
     concentration, concentration_limit
-        Fix the cells' alpha, or truncate its prior. Zero holds the model to one cluster.
+        Fix alpha, or truncate its prior. Zero holds the model to one cluster. None samples it in a
+        joint mixture, and gives 0.05 to cells that share populations.
     population_odds
-        The prior odds of one more population.
+        The prior odds of a second population. Each further one triples them, up to one half.
     mixing
         Fix gamma. A large one gives all cells the same shares of the populations, and a small one
         gives each cell one population.
@@ -130,7 +131,7 @@ class Prior:
     circular: VariancePrior = VariancePrior(degrees_range=(1.0, 1e4))
     covariate_floor: float | None = None
     response_floor: float | None = None
-    population_odds: float = 0.1
+    population_odds: float = 0.001
     mixing: float | None = None
     random_effects: NormalPrior = NormalPrior(tail_degrees=2.0)
 

@@ -17,9 +17,9 @@ from mdplm.mixture.sampling import Problem, Schedule, child_seed, gather, sample
 from mdplm.running import Runner
 
 # The longest run has this many times the first's thinning, and scores this many rows in all.
-_MOST_THINNING, _MOST_ROW_SWEEPS = 16, 2e8
-# Chains this far apart are in different modes, and a longer run would not bring them together.
-_HOPELESS_R_HAT = 1.3
+_MOST_THINNING, _MOST_ROW_SWEEPS = 16, 6e7
+# Chains whose likelihoods are this far apart would not come together in a longer run.
+_HOPELESS_R_HAT = 1.4
 
 
 class LayerFit:
@@ -75,17 +75,18 @@ class LayerFit:
             layer = self._layer(sample(self.problem, self.schedule, seed, runner), runner)
             if not (self.layout.has_populations and first.open_ended):
                 return layer
-            traces = np.stack(list(Populations(layer, self.rows).checked_traces().values()))
+            populations = Populations(layer, self.rows)
+            traces = np.stack(list(populations.checked_traces().values()))
             worst, fewest = r_hat(traces).max(), effective_size(traces).min()
             if worst < MOST_R_HAT and fewest > LEAST_SAMPLE_SIZE:
                 return layer
-            shortfall = f"R-hat reaches {worst:.2f}, and the least ESS is {fewest:.0f}"
-            self._earlier = replace(layer, shortfall=shortfall)
+            is_hopeless = populations.is_modal.mean() < 0.6 or not r_hat(traces[0]) < _HOPELESS_R_HAT
+            self._earlier = replace(layer, shortfall=Shortfall(worst, fewest, is_hopeless))
             affordable = _MOST_ROW_SWEEPS / len(self.rows) / self.schedule.sweeps
-            most = min(_MOST_THINNING * first.thin // self.schedule.thin, int(affordable))
-            if most < 2 or not worst < _HOPELESS_R_HAT:
+            most = min(_MOST_THINNING * first.thin // self.schedule.thin, int(affordable), 5)
+            if most < 2 or is_hopeless:
                 return self._earlier
-            factor = int(np.clip(np.ceil(1.8 * LEAST_SAMPLE_SIZE / fewest), 2, most))
+            factor = int(np.clip(np.ceil(1.5 * LEAST_SAMPLE_SIZE / fewest), 2, most))
             self.schedule = replace(
                 self.schedule,
                 warmup=int(self.schedule.warmup * np.sqrt(factor)),

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 MEMORY_LIMIT = 4 * 2**30
 _MOST_LABELS = 40_000_000
 _MOST_ROWS_WITHOUT_PILOT = 5000
-_LOG_MIXING_SD, _COMPLETE_MIXING = 3.0, 1e7
+_LOG_MIXING_PRIOR, _COMPLETE_MIXING = (2.0, 4.0), 1e7
+# Cells need not trace the covariates closely, and a sampled alpha would make dozens for a flat one.
+_CELL_CONCENTRATION = 0.05
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ class Problem:
         settings, prior = core.ChainOptions(), self.prior
         concentration, mixing = prior.concentration, prior.mixing
         count = 1 if concentration == 0 else min(self.n_components or 0, self.n_units)
+        if self.has_populations and concentration is None:
+            concentration = _CELL_CONCENTRATION
         if self.has_populations and all(block["kind"] == "shared" for block in self.blocks[:-1]):
             # The one cell has the populations' overall shares.
             concentration, mixing = 0.0, _COMPLETE_MIXING
@@ -82,7 +86,7 @@ class Problem:
             "concentration_limit": prior.concentration_limit,
             "has_populations": self.has_populations,
             "population_prior": core.PopulationPrior(
-                prior.population_odds, np.log(mixing or 1), 0 if mixing else _LOG_MIXING_SD
+                prior.population_odds, *((np.log(mixing), 0) if mixing else _LOG_MIXING_PRIOR)
             ),
             "fixed_count": count,
             "group_columns": self.group_columns,

@@ -17,9 +17,12 @@ from exactness.reference.priors import (
     wishart,
 )
 
-ODDS, LOG_MIXING_MEAN, LOG_MIXING_SD = 0.6, 0.3, 1.2
+ODDS, LOG_MIXING_MEAN, LOG_MIXING_SD = 0.25, 0.3, 1.2
 EFFECT_SPREAD = 0.7
 _MOST_POPULATIONS = 40
+_COUNTS = np.arange(1, _MOST_POPULATIONS + 1)
+_COUNT_PRIOR = np.cumprod([1, *np.minimum(ODDS * 3.0 ** (_COUNTS[:-1] - 1), 0.5)])
+_COUNT_PRIOR /= _COUNT_PRIOR.sum()
 
 
 @dataclass
@@ -125,7 +128,7 @@ class SharedMixture(Mixture):
             concentration = truncated_inverse_chi_squared(rng, n, 1e-9, CONCENTRATION_LIMIT)
         cells = chinese_restaurant(rng, concentration, self.n_units)
         mixing = rng.lognormal(LOG_MIXING_MEAN, LOG_MIXING_SD, n)
-        exists = np.arange(_MOST_POPULATIONS) < rng.geometric(1 - ODDS, (n, 1))
+        exists = rng.choice(_COUNTS, (n, 1), p=_COUNT_PRIOR) >= _COUNTS
         base = rng.exponential(size=exists.shape) * exists
         masses = (mixing[:, None] * base / base.sum(axis=1, keepdims=True))[:, None] + 1e-300
         shape = (n, cells.max() + 1, _MOST_POPULATIONS)
@@ -192,7 +195,7 @@ class SharedMixture(Mixture):
         refines = np.all(pairs[:, None] <= pairs, axis=2)
         logs, weights = np.polynomial.hermite_e.hermegauss(60)
         mixing = np.exp(LOG_MIXING_MEAN + LOG_MIXING_SD * logs)
-        counts = np.array([self.fixed_count]) if self.fixed_count else np.arange(1, 200)
+        counts = np.array([self.fixed_count]) if self.fixed_count else _COUNTS
 
         def seating(tables, cells):
             total = mixing ** (tables.max() + 1) * special.gamma(np.bincount(tables)).prod()
@@ -205,7 +208,7 @@ class SharedMixture(Mixture):
             if self.fixed_count not in (0, len(served)):
                 return 0.0
             ways = special.perm(counts, len(served)) / special.poch(counts, served.sum())
-            return ODDS**counts @ ways * special.factorial(served).prod()
+            return _COUNT_PRIOR[counts - 1] @ ways * special.factorial(served).prod()
 
         seated, served = np.zeros((2, *refines.shape))
         for fine, coarse in np.argwhere(refines):
