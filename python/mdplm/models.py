@@ -157,7 +157,10 @@ class Model(Generic[R]):
             results = self._results(search)
         # Above layer 0, an MDPLM does not rest on its populations. Its summary still tells.
         fit = results._fit
-        if message := trouble(fit) or (not fit.stack.steps and unsettled_populations(fit)):
+        message = trouble(fit)
+        if message is None and schedule.open_ended and not fit.stack.steps:
+            message = unsettled_populations(fit, results.diagnostics)
+        if message:
             warn(message, ConvergenceWarning)
         return results
 

@@ -107,7 +107,7 @@ DRAWS = Record(
     "block_starts hyperparameters effects effect_covariances",
     cells=Record(Cells, "parameters weights starts shares mixing"),
 )
-LAYER = Record(Layer, "groups shortfall", layout=LAYOUT, draws=DRAWS)
+LAYER = Record(Layer, "groups", layout=LAYOUT, draws=DRAWS)
 
 # From one layer to the next
 

@@ -24,15 +24,11 @@ _THINNED_DRAWS, _DISTRIBUTION_DRAWS = 32, 200
 
 @dataclass(frozen=True)
 class Layer:
-    """``groups`` lists the groups that it was fitted to, in the order of its labels.
-
-    ``shortfall`` says how the chains failed to agree on the populations, if they did.
-    """
+    """``groups`` lists the groups that it was fitted to, in the order of its labels."""
 
     layout: Layout
     draws: Draws
     groups: np.ndarray | None
-    shortfall: str | None = None
 
     @property
     def outcome(self) -> Outcome:

@@ -18,8 +18,19 @@ from mdplm.running import Runner
 
 # The longest run has this many times the first's thinning, and scores this many rows in all.
 _MOST_THINNING, _MOST_ROW_SWEEPS = 16, 6e7
+# A fresh start often cures one stray chain, so no run is more than this many times the last.
+_MOST_GROWTH = 4
 # Chains whose likelihoods are this far apart would not come together in a longer run.
 _HOPELESS_R_HAT = 1.4
+
+
+def _lengthening(populations: Populations) -> int:
+    """How many times longer the next run should be: 1 if there is no need, or no hope."""
+    traces = np.stack(list(populations.checked_traces().values()))
+    r_hats, fewest = r_hat(traces), effective_size(traces).min()
+    is_done = r_hats.max() < MOST_R_HAT and fewest > LEAST_SAMPLE_SIZE
+    has_hope = populations.is_modal.mean() > 0.5 and r_hats[0] < _HOPELESS_R_HAT
+    return 1 if is_done or not has_hope else max(2, int(np.ceil(1.3 * LEAST_SAMPLE_SIZE / fewest)))
 
 
 class LayerFit:
@@ -75,18 +86,11 @@ class LayerFit:
             layer = self._layer(sample(self.problem, self.schedule, seed, runner), runner)
             if not (self.layout.has_populations and first.open_ended):
                 return layer
-            populations = Populations(layer, self.rows)
-            traces = np.stack(list(populations.checked_traces().values()))
-            worst, fewest = r_hat(traces).max(), effective_size(traces).min()
-            if worst < MOST_R_HAT and fewest > LEAST_SAMPLE_SIZE:
+            self._earlier = layer
+            affordable = int(_MOST_ROW_SWEEPS / len(self.rows) / self.schedule.sweeps)
+            most = min(_MOST_THINNING * first.thin // self.schedule.thin, affordable, _MOST_GROWTH)
+            if most < 2 or (factor := min(_lengthening(Populations(layer, self.rows)), most)) == 1:
                 return layer
-            is_hopeless = populations.is_modal.mean() < 0.6 or not r_hat(traces[0]) < _HOPELESS_R_HAT
-            self._earlier = replace(layer, shortfall=Shortfall(worst, fewest, is_hopeless))
-            affordable = _MOST_ROW_SWEEPS / len(self.rows) / self.schedule.sweeps
-            most = min(_MOST_THINNING * first.thin // self.schedule.thin, int(affordable), 5)
-            if most < 2 or is_hopeless:
-                return self._earlier
-            factor = int(np.clip(np.ceil(1.5 * LEAST_SAMPLE_SIZE / fewest), 2, most))
             self.schedule = replace(
                 self.schedule,
                 warmup=int(self.schedule.warmup * np.sqrt(factor)),

@@ -133,4 +133,6 @@ def fit_outcome(family: Family, rows: Rows, prior: Prior, centre: bool, is_mixed
         family, baseline, scale.spread, (low, high), floor, _REACH, is_conjugate, is_censored
     )
     farthest = min(float(np.abs(ends).max()), _LARGEST_VALUE)
-    return replace(outcome, intercept_spread=farthest / 2) if centre and farthest > _FAR else outcome
+    return (
+        replace(outcome, intercept_spread=farthest / 2) if centre and farthest > _FAR else outcome
+    )

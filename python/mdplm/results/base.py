@@ -42,11 +42,10 @@ class Results:
         return type(self), (self._fit,)
 
     def __repr__(self) -> str:
-        count, noun = np.bincount(self.n_clusters.ravel()).argmax(), "cluster"
-        noun = ("population" if self._fit.layer.layout.has_populations else noun) + "s" * (
-            count > 1
-        )
-        return f"<{self._fit.model} results: {self.nobs} rows, most likely {count} {noun}>"
+        count = np.bincount(self.n_clusters.ravel()).argmax()
+        noun = "population" if self._fit.layer.layout.has_populations else "cluster"
+        found = f"{count} {noun}{'s' if count > 1 else ''}"
+        return f"<{self._fit.model} results: {self.nobs} rows, most likely {found}>"
 
     @property
     def nobs(self) -> int:
@@ -90,6 +89,10 @@ class Results:
     @property
     def diagnostics(self) -> pd.DataFrame:
         """The mean, standard deviation, R-hat and effective sample size of each trace."""
+        return self._diagnostics.copy()
+
+    @cached_property
+    def _diagnostics(self) -> pd.DataFrame:
         return diagnostics.table(self.traces)
 
     def _read(

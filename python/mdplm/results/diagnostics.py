@@ -5,7 +5,7 @@ import pandas as pd
 
 from mdplm.data.rows import spaced
 from mdplm.layers.fit import Fit
-from mdplm.mixture.convergence import effective_size, r_hat
+from mdplm.mixture.convergence import LEAST_SAMPLE_SIZE, MOST_R_HAT, effective_size, r_hat
 
 _PROBED_ROWS, _REPORTED_ROWS = 48, 3
 # At this Monte Carlo error, relative to the predictive sd, the squared error grows by about 16%.
@@ -73,14 +73,40 @@ def _is_drifting(fit: Fit) -> bool:
     return bool(drift > max(4 * noise, _DRIFT * fit.n_rows))
 
 
-def unsettled_populations(fit: Fit) -> str | None:
-    if fit.layer.shortfall is None:
-        return None
-    return (
-        f"the chains do not agree on the populations ({fit.layer.shortfall}), so do not read the "
-        "clusters as populations. They may be lines that trace a curve, which predict well enough. "
-        "For populations, add the curve's terms to the formula, or give n_components="
+def parameter_rows(diagnostics: pd.DataFrame) -> pd.DataFrame:
+    return diagnostics.filter(regex=r"^(weight\[|coefficient\[|noise\[|sd\(|cor\()", axis=0)
+
+
+def _checked_rows(diagnostics: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat(
+        [diagnostics.loc[["log_likelihood", "n_clusters"]], parameter_rows(diagnostics)]
     )
+
+
+def has_populations(fit: Fit, diagnostics: pd.DataFrame) -> bool:
+    """Whether the model has them, and its chains agree on them."""
+    return (
+        fit.layer.layout.has_populations and _checked_rows(diagnostics)["r_hat"].max() < MOST_R_HAT
+    )
+
+
+def unsettled_populations(fit: Fit, diagnostics: pd.DataFrame) -> str | None:
+    if not fit.layer.layout.has_populations:
+        return None
+    checked, longer = _checked_rows(diagnostics), f"thin={4 * fit.schedule.thin}"
+    if not has_populations(fit, diagnostics):
+        return (
+            f"the chains do not agree on the populations (R-hat reaches {checked['r_hat'].max():.3g}"
+            "), so do not read the clusters as populations. If they are lines that trace a curve, "
+            "predictions still hold; for populations, add the curve's terms to the formula. "
+            f"Otherwise try {longer}, or give n_components="
+        )
+    if (fewest := checked["ess"].min()) <= LEAST_SAMPLE_SIZE:
+        return (
+            f"{checked['ess'].idxmin()} has only {fewest:.0f} effective draws, so the ends of "
+            f"intervals may be rough. Try {longer}"
+        )
+    return None
 
 
 def trouble(fit: Fit) -> str | None:

@@ -11,7 +11,12 @@ import pandas as pd
 from mdplm.errors import interval_tails
 from mdplm.layers.fit import Fit
 from mdplm.mixture.features import Continuous
-from mdplm.results.diagnostics import trouble, unsettled_populations
+from mdplm.results.diagnostics import (
+    has_populations,
+    parameter_rows,
+    trouble,
+    unsettled_populations,
+)
 from mdplm.results.random_effects import variance_components
 
 _MOST_CLUSTERS, _MOST_TERMS, _WIDEST_CELLS = 4, 12, 84
@@ -120,13 +125,7 @@ def _listed(names: list[str]) -> str:
     return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
 
 
-def _noun(fit: Fit) -> str:
-    return (
-        "population" if fit.layer.layout.has_populations and not fit.layer.shortfall else "cluster"
-    )
-
-
-def _overview(fit: Fit) -> pd.DataFrame:
+def _overview(fit: Fit, noun: str) -> pd.DataFrame:
     counts = fit.layer.draws.n_clusters
     schema = fit.schema
     facts: dict[str, str] = {}
@@ -143,7 +142,7 @@ def _overview(fit: Fit) -> pd.DataFrame:
         facts["Groups"] = str(len(schema.group_levels))
     chances = pd.Series(counts.ravel()).value_counts(normalize=True)
     likely = [f"{count} ({chance:.0%})" for count, chance in chances[:4].items() if chance > 0.005]
-    facts[f"{_noun(fit).title()}s (probability)"] = ", ".join(likely)
+    facts[f"{noun.title()}s (probability)"] = ", ".join(likely)
     facts["Chains"] = (
         f"{counts.shape[0]} of {counts.shape[1]} draws, after {fit.schedule.warmup} warm-up sweeps"
     )
@@ -214,7 +213,7 @@ def _cluster_tables(table: pd.DataFrame, noun: str, level: float, summary: Summa
         )
 
 
-def _notes(fit: Fit) -> list[str]:
+def _notes(fit: Fit, noun: str, diagnostics: pd.DataFrame) -> list[str]:
     layout = fit.layer.layout
     bent = [
         f.column.variable.name
@@ -228,12 +227,14 @@ def _notes(fit: Fit) -> list[str]:
     ]
     notes = []
     if fit.search is not None:
-        notes.append(f"{_noun(fit).title()}s and coefficients describe layer 0.")
+        notes.append(f"{noun.title()}s and coefficients describe layer 0.")
     if bent:
         notes.append(f"Transformed, with slopes averaged in their own units: {_listed(bent)}.")
     if quiet:
         notes.append(f"No sign of mattering, so the shares do not depend on: {_listed(quiet)}.")
-    messages = [message for message in (trouble(fit), unsettled_populations(fit)) if message]
+    messages = [
+        message for message in (trouble(fit), unsettled_populations(fit, diagnostics)) if message
+    ]
     notes += [f"Warning: {message}." for message in messages]
     notes.append(
         f"The Monte Carlo error of a prediction is {fit.relative_error:.0%} of its predictive sd."
@@ -241,14 +242,25 @@ def _notes(fit: Fit) -> list[str]:
     return notes
 
 
+def _diagnostics(fit: Fit, diagnostics: pd.DataFrame) -> pd.DataFrame:
+    others = parameter_rows(diagnostics)
+    shown = diagnostics.drop(others.index)
+    if fit.layer.layout.has_populations:  # alpha concerns only the cells
+        shown = shown.drop("alpha")
+    if len(others):
+        shown.loc["worst parameter"] = [np.nan, np.nan, others["r_hat"].max(), others["ess"].min()]
+    return shown.rename(columns={"r_hat": "R-hat", "ess": "ESS"}).map(number)
+
+
 def summarize(
     fit: Fit, components: pd.DataFrame | None, diagnostics: pd.DataFrame, level: float
 ) -> Summary:
-    summary = Summary(f"{fit.model} results", {"": _overview(fit)})
+    noun = "population" if has_populations(fit, diagnostics) else "cluster"
+    summary = Summary(f"{fit.model} results", {"": _overview(fit, noun)})
     if fit.search is not None and fit.search.path:
         summary.tables["Layer"] = _layers(fit)
     if components is not None:
-        _cluster_tables(components, _noun(fit), level, summary)
+        _cluster_tables(components, noun, level, summary)
     if fit.layer.layout.factors:
         table = variance_components(fit, interval_tails(level))
         terms = table["term"].where(
@@ -258,18 +270,6 @@ def summarize(
         summary.tables["Random effects"] = pd.DataFrame(cells).set_axis(
             table["group"] + ": " + terms
         )
-    others = diagnostics.filter(regex=r"^(weight\[|coefficient\[|noise\[|sd\(|cor\()", axis=0)
-    diagnostics = diagnostics.drop(others.index)
-    if fit.layer.layout.has_populations:  # alpha concerns only the cells
-        diagnostics = diagnostics.drop("alpha")
-    if len(others):
-        diagnostics.loc["worst parameter"] = [
-            np.nan,
-            np.nan,
-            others["r_hat"].max(),
-            others["ess"].min(),
-        ]
-    diagnostics = diagnostics.rename(columns={"r_hat": "R-hat", "ess": "ESS"})
-    summary.tables["Diagnostics"] = diagnostics.map(number)
-    summary.notes += _notes(fit)
+    summary.tables["Diagnostics"] = _diagnostics(fit, diagnostics)
+    summary.notes += _notes(fit, noun, diagnostics)
     return summary
