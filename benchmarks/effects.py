@@ -4,7 +4,8 @@
 
 Each design has a 0/1 treatment t. Its true effects are averages over the sample's own rows: all of
 them, and those with x1 below and above zero. The mean is checked on new rows. The GLM has main
-effects only. Every model has its default settings.
+effects only. Every model has its default settings. DPGLM's draws are those of the MDPLM's layer 0,
+which is the same fit.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from scipy import special
 import mdplm
 from peers import bart
 
-MODELS = ("glm", "bart", "DPGLM", "MDPLM")
+MODELS = ("glm", "bart", "mdplm")
 TAILS = [0.05, 0.95]
 
 
@@ -85,22 +86,23 @@ DESIGNS = {
 
 def mean_draws(
     model: str, family: str, x: pd.DataFrame, y: np.ndarray, asked: pd.DataFrame, seed: int
-) -> np.ndarray:
+) -> dict[str, np.ndarray]:
     """Draws by asked rows. The GLM's are from its estimates' sampling distribution."""
     if model == "glm":
         laws = {"gaussian": sm.families.Gaussian, "binomial": sm.families.Binomial}
         law = laws.get(family, sm.families.Poisson)()
         fit = sm.GLM(y, sm.add_constant(x), law).fit()
         slopes = np.random.default_rng(seed).multivariate_normal(fit.params, fit.cov_params(), 4000)
-        return law.fitted(slopes @ sm.add_constant(asked).to_numpy().T)
+        return {"GLM": law.fitted(slopes @ sm.add_constant(asked).to_numpy().T)}
     if model == "bart":
         is_binary = family == "binomial"
         options = {"probit_outcome_model": True, "sample_sigma2_global": False} if is_binary else {}
         draws = bart(x.to_numpy(float), y * 1.0, asked.to_numpy(float), **options).y_hat_test.T
-        return special.ndtr(draws) if is_binary else draws
+        return {"BART": special.ndtr(draws) if is_binary else draws}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", mdplm.ConvergenceWarning)
-        return getattr(mdplm, model)(y, x, family=family).fit(seed=seed, n_jobs=1).mean_draws(asked)
+        result = mdplm.MDPLM(y, x, family=family).fit(seed=seed, n_jobs=1)
+    return {"DPGLM": result.mean_draws(asked, layer=0), "MDPLM": result.mean_draws(asked)}
 
 
 def replicate(name: str, models: list[str], seed: int) -> list[dict[str, object]]:
@@ -115,8 +117,8 @@ def replicate(name: str, models: list[str], seed: int) -> list[dict[str, object]
     halves = np.column_stack([x[:n, 0] < 0, x[:n, 0] > 0])
     averages = {"average": np.full((n, 1), 1 / n), "subgroup": halves / halves.sum(axis=0)}
     records = []
-    for model in models:
-        draws = mean_draws(model, design.family, table[:n], y, asked, seed)
+    fits = (mean_draws(model, design.family, table[:n], y, asked, seed) for model in models)
+    for model, draws in (pair for fit in fits for pair in fit.items()):
         treated, untreated, new = np.hsplit(draws, [n, 2 * n])
         pairs = {k: ((treated - untreated) @ w, effect @ w) for k, w in averages.items()}
         for target, (values, truth) in (pairs | {"mean": (new, mean[n:])}).items():
@@ -134,13 +136,18 @@ def replicate(name: str, models: list[str], seed: int) -> list[dict[str, object]
     return records
 
 
-def ihdp_error(table: pd.DataFrame, model: str) -> float:
+def ihdp_error(table: pd.DataFrame, models: list[str]) -> dict[str, float]:
     """The RMSE of each row's treatment effect, in one replicate."""
     x = table.filter(regex="^(treat|x)")
     asked = pd.concat([x.assign(treat=1), x.assign(treat=0)], ignore_index=True)
-    means = mean_draws(model, "gaussian", x, table["y"].to_numpy(), asked, 1).mean(axis=0)
-    errors = means[: len(x)] - means[len(x) :] - (table["mu1"] - table["mu0"])
-    return float(np.sqrt(np.mean(errors**2)))
+    errors = {}
+    for model in models:
+        for name, draws in mean_draws(
+            model, "gaussian", x, table["y"].to_numpy(), asked, 1
+        ).items():
+            effects = np.subtract(*np.split(draws.mean(axis=0), 2))
+            errors[name] = np.sqrt(np.mean((effects - (table["mu1"] - table["mu0"])) ** 2))
+    return errors
 
 
 def main() -> None:
@@ -162,9 +169,7 @@ def main() -> None:
         print(f"\n{name}\n{table.unstack(sort=False).round(3).to_string()}", flush=True)
     if options.ihdp:
         parts = [part for _, part in pd.read_csv(options.ihdp).groupby("replicate")]
-        errors = pd.DataFrame(
-            {m: parallel(delayed(ihdp_error)(part, m) for part in parts) for m in options.models}
-        )
+        errors = pd.DataFrame(parallel(delayed(ihdp_error)(p, options.models) for p in parts))
         summary = errors.agg(["mean", "median"])
         summary.loc["geometric mean"] = np.exp(np.log(errors).mean())
         print(f"\nIHDP: RMSE of each row's effect\n{pd.concat([errors, summary]).round(3)}")

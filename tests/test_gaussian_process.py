@@ -16,7 +16,7 @@ from samples import rmse
 
 def unbounded(values):
     width = values.shape[1]
-    return Points(values, np.arange(width), np.full(width, np.inf))
+    return Points(values, np.arange(width), np.full(width, np.inf), np.zeros(width, dtype=bool))
 
 
 def test_patches_follow_a_curve_and_leave_each_row_out():

@@ -150,7 +150,6 @@ def test_no_validation_response_reaches_a_folds_model(procedure, monkeypatch):
 
     monkeypatch.setattr(search, "_scored", record)
     # Validation rows do choose the step and the share, so there is one of each to choose from.
-    monkeypatch.setattr(default, "FEW_ROWS", 0)
     monkeypatch.setattr(default, "_SHARES", (0.75,))
     table, split = curved(), [(np.arange(150), np.arange(150, 200))]
     for y in (table.y, table.y.mask(table.index >= 150, -3 * table.y)):
@@ -219,7 +218,7 @@ def test_a_prediction_pools_the_layers_by_their_shares(family, monkeypatch):
     stack, rows = result._fit.stack, result._fit.training.rows
     means, densities = [], []
     for k, stage in enumerate(stack.stages):
-        layer, seen = stage.predicting, stack.through(k).predict(rows).seen
+        layer, seen = stage.layer.thinned, stack.through(k).predict(rows).seen
         means.append(layer.mean(seen)[:, 0])
         densities.append(
             np.exp(layer.mixture(seen).stretched(stage.stretch).logpdf(table.y.values))

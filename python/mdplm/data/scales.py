@@ -90,6 +90,10 @@ class Scale:
         bent = self._bent(values)
         return replace(self, mean=float(bent.mean()), sd=float(bent.std()))
 
+    def with_tails(self) -> "Scale":
+        """With one on each side, at most a whole range beyond the usual values."""
+        return replace(self, linear=(max(self.linear[0], -1.0), min(self.linear[1], 2.0)))
+
     def symmetrized(self, values: np.ndarray) -> "Scale":
         """This scale with the bend that best removes the skewness of the usual ``values``."""
         if self.is_constant:

@@ -8,7 +8,6 @@ import numpy as np
 from scipy import special
 
 from mdplm._native import core
-from mdplm.data.rows import spaced
 from mdplm.running import Monitor
 
 # A factor's levels are multiples of this, and no gap between them counts for more. Any two then
@@ -17,16 +16,20 @@ LEVEL_GAP = np.sqrt(2)
 # Prior standard deviations: of the log scales about their mean, of that mean, and of the log odds
 # of the Laplace part
 _SCALE_SPREAD, _MEAN_SPREAD, _SHARE_SPREAD = 1.5, 2.0, 3.0
-_EVALUATIONS = 12
+_EVALUATIONS, _MOST_BLOCKS = 12, 4
 
 
 @dataclass(frozen=True)
 class Points:
-    """Columns with the same owner share their scales. No gap in a column exceeds its cap."""
+    """Columns with the same owner share their scales. No gap in a column exceeds its cap.
+
+    An owner that ``is_quiet`` has shown no sign of mattering, and its scales start out small.
+    """
 
     values: np.ndarray
     owners: np.ndarray
     caps: np.ndarray
+    is_quiet: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -49,15 +52,32 @@ class Kernel:
         return np.minimum(gaps, self.caps) * ((1 - share) * self.matern + share * self.laplace)
 
 
+def _blocks(points: Points, size: int) -> list[np.ndarray]:
+    """A few sets of neighbours. A random subsample would be too sparse to show short scales."""
+    values, rng = points.values, np.random.default_rng(0)
+    left, blocks = np.arange(len(values)), []
+    count = -(-len(left) // size)
+    for _ in range(min(count, _MOST_BLOCKS)):
+        gaps = np.minimum(np.abs(values[left] - values[rng.choice(left)]), points.caps)
+        order = np.argsort(gaps @ ~points.is_quiet[points.owners], kind="stable")
+        block, left = np.split(left[order], [-(-len(values) // count)])
+        blocks.append(np.sort(block))
+    return blocks
+
+
 def fit_kernel(
-    points: Points, targets: np.ndarray, weights: np.ndarray, most_rows: int, monitor: Monitor
+    points: Points, targets: np.ndarray, weights: np.ndarray, block_rows: int, monitor: Monitor
 ) -> Kernel:
-    """With a prior that pulls the columns' scales together."""
+    """By the product of the blocks' likelihoods, with a prior that pulls the scales together."""
     from scipy.optimize import minimize
 
-    some, count = spaced(len(targets), most_rows), points.owners.max() + 1
-    data = points.values[some], targets[some] / (np.abs(targets).max() or 1.0), weights[some]
-    usual = np.log([[np.sqrt(3 / count)], [np.sqrt(3 / 4) / count]])
+    blocks, count = _blocks(points, block_rows), len(points.is_quiet)
+    targets = targets / (np.abs(targets).max() or 1.0)
+    data = [(points.values[block], targets[block], weights[block]) for block in blocks]
+    active = max(np.sum(~points.is_quiet), 1)
+    usual = np.log([[np.sqrt(3 / active)], [np.sqrt(3 / 4) / active]])
+    # The quiet columns together start with less than one other's say.
+    usual = usual - np.log(2 * (1 + points.is_quiet.sum())) * points.is_quiet
     owners = np.r_[points.owners, count + points.owners, 2 * count, 2 * count + 1]
 
     def kernel(logs: np.ndarray) -> Kernel:
@@ -67,19 +87,20 @@ def fit_kernel(
 
     def objective(logs: np.ndarray) -> tuple[float, np.ndarray]:
         monitor.advance()
-        misfit, gradient = core.ridge_evidence(kernel(logs), *data)
+        parts = [core.ridge_evidence(kernel(logs), *block) for block in data]
+        misfit, gradient = map(sum, zip(*parts, strict=True))
         scales = logs[:-2].reshape(2, count) - usual
         shifts = scales.mean(axis=1, keepdims=True)
         pull = (scales - shifts) / _SCALE_SPREAD**2 + shifts / _MEAN_SPREAD**2 / count
         pull = np.r_[pull.ravel(), logs[-2] / _SHARE_SPREAD**2, 0]
         penalty = pull @ np.r_[scales.ravel(), logs[-2:]] / 2
         # Per row, so that the first step has a sensible length
-        unit = 10 / len(some)
+        unit = 10 / sum(map(len, blocks))
         return (misfit + penalty) * unit, (np.bincount(owners, gradient) + pull) * unit
 
     best = minimize(
         objective,
-        np.r_[np.repeat(usual, count), -1.0, -1.0],
+        np.r_[usual.ravel(), -1.0, -1.0],
         jac=True,
         method="L-BFGS-B",
         bounds=[(-8, 4)] * (2 * count) + [(-10, 10), (-12, 6)],

@@ -6,6 +6,7 @@ import numpy as np
 
 from mdplm._native import core
 from mdplm.gp.kernel import Kernel
+from mdplm.gp.linear import ridge
 from mdplm.gp.patches import PATCH_ROWS, Cut, Patch, fit_patches
 from mdplm.running import Monitor
 
@@ -50,17 +51,19 @@ class GaussianProcess:
         weights: np.ndarray,
         linear: np.ndarray,
         monitor: Monitor,
+        patch_rows: int = PATCH_ROWS,
+        is_sparse: bool = False,
     ) -> tuple["GaussianProcess", Kriged, np.ndarray]:
         """Also the slopes of the ``linear`` columns. The process is fitted to what they leave.
 
         They are Robinson's (1988): least squares, with the process taken out of both sides.
         """
         both, count = np.hstack([targets, linear]), targets.shape[1]
-        process, left_out = cls.fit(kernel, points, both, weights, monitor)
+        process, left_out = cls.fit(kernel, points, both, weights, monitor, patch_rows)
         ours, theirs = np.hsplit(both - left_out.mean, [count])
-        weighted = theirs.T * weights
-        penalty = _SLOPE_PENALTY * weights.sum() * np.diag(linear.var(axis=0) + 1e-9)
-        slopes = np.linalg.solve(weighted @ theirs + penalty, weighted @ ours)
+        penalties = _SLOPE_PENALTY * weights.sum() * (linear.var(axis=0) + 1e-9)
+        noise = float(np.mean(weights[:, None] * ours**2)) * is_sparse
+        slopes = ridge(theirs, ours, weights, penalties, noise)
         matrix = np.vstack([np.eye(count), -slopes])
         process = cls(kernel, process.patches.combined(matrix))
         return process, Kriged(left_out.mean @ matrix, left_out.isolation), slopes

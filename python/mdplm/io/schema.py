@@ -118,7 +118,9 @@ PROCESS = Record(GaussianProcess, kernel=KERNEL, patches=PATCHES)
 DIRECTION = Record(
     Direction,
     "trend trend_bounds released training targets weights",
-    inputs=Record(Inputs, "gapped", features=Each(FEATURE), trend_features=Each(FEATURE)),
+    inputs=Record(
+        Inputs, "gapped quiet index", features=Each(FEATURE), trend_features=Each(FEATURE)
+    ),
     process=PROCESS,
 )
 NOISE_SCALE = Record(NoiseScale, "low high centre slopes unit", process=PROCESS)

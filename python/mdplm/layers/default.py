@@ -6,8 +6,6 @@ import numpy as np
 
 from mdplm.data.rows import Rows
 from mdplm.families import Gaussian, Terms
-from mdplm.gp.kernel import Kernel
-from mdplm.gp.patches import PATCH_ROWS
 from mdplm.layers.calibration import calibration_splits, least_stretch
 from mdplm.layers.copies import originals, without_leaks
 from mdplm.layers.direction import Direction, DirectionAt
@@ -21,9 +19,8 @@ from mdplm.layers.stack import Prediction, Step
 from mdplm.mixture.fitted import Layer
 from mdplm.running import Monitor
 
-FEW_ROWS = 300
 _SHARES = (1.0, 0.97, 0.9, 0.75, 0.5, 0.25)
-_FOLD_KERNEL_ROWS, _FINAL_KERNEL_ROWS = 500, 1000
+_FOLD_BLOCK_ROWS, _FINAL_BLOCK_ROWS = 375, 750
 # A layer must lower a validation loss by one standard error, by this share, and by this many
 # rows' worth, which is about what a useless parameter can gain by chance. A noise scale has more.
 _LEAST_SHARE, _LEAST_ROWS, _LEAST_FOR_SCALE = 0.005, 4.0, 10.0
@@ -95,14 +92,12 @@ class DefaultProcedure(Procedure):
 
     def overfit(self, stack: GrowingStack, monitor: Monitor) -> Overfit:
         training, last = stack.training, stack.training.stage.extension
-        kernel: Kernel | int
         if isinstance(last, ProcessExtension):
             inputs, kernel = last.direction.inputs, last.direction.process.kernel
-        else:  # the cost of learning a kernel is the cube of its rows
-            inputs = Inputs.fit(stack.first_layer.layout, training.given)
-            least = _FOLD_KERNEL_ROWS if len(stack.parts) > 1 else _FINAL_KERNEL_ROWS
-            kernel = int(np.clip(len(training.given) // 8, least, PATCH_ROWS))
-        direction, left_out = Direction.fit(inputs, training, kernel, monitor)
+        else:
+            inputs, kernel = Inputs.fit(stack.first_layer.layout, training.given), None
+        size = _FOLD_BLOCK_ROWS if len(stack.parts) > 1 else _FINAL_BLOCK_ROWS
+        direction, left_out = Direction.fit(inputs, training, kernel, size, monitor)
         extension = GroupedExtension if _is_grouped([stack]) else UngroupedExtension
         return stack.overfit(extension(direction), left_out)
 
@@ -115,16 +110,13 @@ class DefaultProcedure(Procedure):
         )
         scores = [float(each.mean()) for each in losses]
         best = int(np.argmin(scores))
-        # These losses show neither what a first noise scale gains, nor a sharper fit to few rows.
-        n_rows = sum(len(part.given) for part in folds[0].parts)
-        steps = [Step(self.rates[0], sharpens=True)] if n_rows <= FEW_ROWS else []
-        if (
+        # These losses do not show what a first noise scale gains.
+        is_worth_fitting = (
             self.layers is not None
             or _adds_scale(folds)
             or _gains(folds, losses[best], plain, _is_gaussian(folds))
-        ):
-            steps.append(Step(self.rates[best]))
-        return steps, scores
+        )
+        return [Step(self.rates[best])] * is_worth_fitting, scores
 
     def shares(self, folds: Folds) -> Sequence[float]:
         """Folds hold whole groups, so they cannot tell what share would suit a known one."""

@@ -13,10 +13,11 @@ import numpy as np
 from mdplm.data.rows import Rows
 from mdplm.families import Multinomial, VonMises
 from mdplm.gp.kernel import Kernel, Points, fit_kernel
+from mdplm.gp.linear import fit_trend
 from mdplm.gp.process import GaussianProcess
 from mdplm.layers.inputs import Inputs
 from mdplm.layers.stack import Prediction, Step
-from mdplm.layers.uncertainty import ErrorPaths, fit_trend
+from mdplm.layers.uncertainty import ErrorPaths
 from mdplm.running import Monitor
 
 _RELEASED = 0.75
@@ -26,7 +27,8 @@ _RELEASED = 0.75
 class DirectionAt:
     """d on some rows, with where they lie, and how far that is from the training rows.
 
-    ``doubt`` is the variance of the prediction over the values that a row's gaps might hide.
+    ``doubt`` is the variance of the prediction over the values that a row's gaps might hide, plus
+    that of the trend beyond the training range.
     """
 
     d: np.ndarray
@@ -64,12 +66,18 @@ class Direction:
 
     @classmethod
     def fit(
-        cls, inputs: Inputs, below: Prediction, kernel: Kernel | int, monitor: Monitor
+        cls,
+        inputs: Inputs,
+        below: Prediction,
+        kernel: Kernel | None,
+        block_rows: int,
+        monitor: Monitor,
     ) -> tuple["Direction", DirectionAt]:
         """The direction, and its values on the training rows.
 
         Residuals are from the mean that knows each row's group, so as not to smooth the differences
-        between groups. A number for ``kernel`` says from how many rows to learn one.
+        between groups. Without a ``kernel``, one is learned. The cost of a row is the square of
+        ``block_rows``.
         """
         rows, plain = below.given, _plain(below)
         residuals, by_class = below.family.working(rows.response, below.mean())
@@ -79,8 +87,10 @@ class Direction:
         weights = np.clip(weights / weights.mean(), 1e-6, 1e3)
         values = inputs.read(rows)
         filled, gaps, copies = inputs.filled(values, values)
-        design, points = inputs.design(filled), inputs.points(filled)
-        trend = fit_trend(design, plain, weights)
+        design = inputs.design(filled)
+        trend = fit_trend(design, plain, weights, is_sparse=True)
+        inputs = inputs.with_index(filled, trend)
+        points = inputs.points(filled)
         share = _RELEASED if rows.group is None else 0.0
         released = share * (plain - np.einsum("ij,jk->ik", design, trend))
         targets = residuals + released
@@ -91,11 +101,16 @@ class Direction:
         # fit to tell.
         trusted = weights
         for _ in range(1 + gaps.any()):
-            used = kernel
-            if not isinstance(used, Kernel):
-                used = fit_kernel(points, targets, trusted, used, monitor)
+            used = kernel or fit_kernel(points, targets, trusted, block_rows, monitor)
             process, left_out, slopes = GaussianProcess.fit_partially_linear(
-                used, points.values, targets, trusted, linear, monitor
+                used,
+                points.values,
+                targets,
+                trusted,
+                linear,
+                monitor,
+                2 * block_rows,
+                is_sparse=True,
             )
             shift, line = np.einsum("ij,jk->ik", linear, slopes), trend.copy()
             line[len(line) - len(slopes) :] += slopes / _RELEASED
@@ -113,8 +128,20 @@ class Direction:
         filled, gaps, copies = self.inputs.filled(self.inputs.read(below.given), self.training)
         (fitted, isolation), doubt = self._refitted(filled), np.zeros(len(filled))
         fitted[gaps], doubt[gaps] = self._over_copies(copies)
-        d = fitted - self.released * _plain(below)
-        return DirectionAt(d, self.inputs.points(filled), isolation, doubt)
+        d, points = fitted - self.released * _plain(below), self.inputs.points(filled)
+        return DirectionAt(d, points, isolation, doubt + self._trend_doubt(points))
+
+    @cached_property
+    def _range(self) -> tuple[np.ndarray, np.ndarray]:
+        values = self.inputs.points(self.inputs.filled(self.training, self.training)[0]).values
+        return values.min(axis=0), values.max(axis=0)
+
+    def _trend_doubt(self, points: Points) -> np.ndarray:
+        """The slope in a column is as uncertain as the process is variable along it."""
+        low, high = self._range
+        beyond = np.abs(points.values - np.clip(points.values, low, high)).clip(max=1e50)
+        rates = np.minimum(self.process.kernel.lengths(high - low), 1) / (high - low + 1e-9)
+        return np.sum((2 * beyond * rates) ** 2, axis=1) * self.targets.var(axis=0).mean()
 
     @cached_property
     def _error_paths(self) -> ErrorPaths:

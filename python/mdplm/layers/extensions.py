@@ -12,6 +12,7 @@ from mdplm.layers.noise import NoiseScale
 from mdplm.layers.stack import Extension, Prediction, added_columns
 from mdplm.mixture.fitted import Layer
 from mdplm.mixture.layout import Recipe
+from mdplm.mixture.sampling import Schedule
 from mdplm.running import Monitor
 
 # On x_e alone, clusters that hardly differ would multiply, and only cost time.
@@ -75,11 +76,10 @@ class UngroupedExtension(ProcessExtension):
     def recipe(self, first: Recipe) -> Recipe:
         added = added_columns(self.direction.trend.shape[1], False)
         first = replace(first, has_populations=False, n_components=None)
-        if self.step.sharpens:
-            return replace(first, columns=first.columns + added, has_intercept=True)
-        screened = {feature.source for feature in self.direction.inputs.features}
+        inputs = self.direction.inputs
+        quiet = {inputs.features[j].source for j in inputs.quiet}
         columns = [
-            replace(column, locates=False, regresses=column.regresses and source in screened)
+            replace(column, locates=False, regresses=column.regresses and source not in quiet)
             for source, column in enumerate(first.columns)
         ]
         limit = min(first.prior.concentration_limit, _LATER_CONCENTRATION)
@@ -93,12 +93,15 @@ class UngroupedExtension(ProcessExtension):
         do not cancel: the variances are averaged, by each one's part in the prediction.
         """
         assert above.below is not None
-        plain = super().errors(above) if self.step.sharpens else above.below.errors()
+        plain = above.below.errors()
         part, own = (
             above.stage.share * self.step.taken,
             self.direction.errors(above.given, len(plain)),
         )
         return np.sqrt(1 - part) * plain + np.sqrt(part) * own
+
+    def schedule(self, first: Schedule) -> Schedule:
+        return first.shortened(chains=4, warmup=100, draws=12) if first.open_ended else first
 
     def predicting(self, layer: Layer) -> Layer:
         """Clusters on x_e alone overlap, so each adds a term to every row: few draws suffice."""

@@ -51,7 +51,7 @@ class Fit:
     def left_out(self, positions: np.ndarray) -> Prediction:
         """For some training rows, with the Gaussian process leaving each out, as in the fit."""
         rows = self.kept_training().rows.take(positions)
-        prediction = Prediction(self.stack.stages[0], rows, rows)
+        prediction = self.stack.start(rows)
         for stage in self.stack.stages[1:]:
             seen = stage.training and stage.training.take(self._places_above[positions])
             prediction = prediction.above(stage, seen)

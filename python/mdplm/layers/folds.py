@@ -12,7 +12,7 @@ from mdplm.mixture.fitted import Layer
 
 Split = tuple[np.ndarray, np.ndarray]
 FEWEST_UNITS = 4
-_ENOUGH_VALIDATION_ROWS = 4000
+_ENOUGH_VALIDATION_ROWS = 2000
 _PUBLISHED_SETS = 10
 
 

@@ -34,7 +34,7 @@ class GrowingStack:
     def start(
         cls, recipe: Recipe, layer: Layer, parts: list[Rows], monitor: Monitor
     ) -> "GrowingStack":
-        predictions = [Prediction(Stage(layer), rows, rows) for rows in parts]
+        predictions = [Prediction(Stage(layer, is_covered=True), rows, rows) for rows in parts]
         return cls(recipe, layer, predictions)._with_means(monitor)
 
     @property
@@ -59,7 +59,8 @@ class GrowingStack:
         """With one more layer, which takes the whole share until it is adjusted."""
         training, *others = zip(self.parts, overfit.directions, strict=True)
         extension, rows = replace(overfit.extension, step=step).finished(*training, runner.monitor)
-        layer = LayerFit(extension.recipe(self.recipe), rows, schedule).run(seed, runner)
+        fit = LayerFit(extension.recipe(self.recipe), rows, schedule)
+        layer = fit.run_unchecked(seed, runner) if others else fit.run(seed, runner)
         stage, seen = Stage(layer, extension), [rows, *(extension.rows_for(*o) for o in others)]
         parts = [part.above(stage, rows) for part, rows in zip(self.parts, seen, strict=True)]
         return replace(self, parts=parts)._with_means(runner.monitor)

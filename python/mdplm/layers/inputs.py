@@ -1,6 +1,6 @@
 """Rows as inputs of the Gaussian process and of its linear trend, with their gaps filled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,31 +11,42 @@ from mdplm.mixture.features import Categorical, Continuous, Feature
 from mdplm.mixture.layout import Layout
 
 IMPUTATIONS = 16
-_MOST_DONORS = 1000
+_MOST_DONORS, _FEW_COLUMNS = 1000, 10
 
 
 @dataclass(frozen=True)
 class Inputs:
     """The columns are the ``features``, an indicator of a gap in each of the ``gapped`` columns of
-    the rows, and the regressors of ``trend_features``, which the process does not see.
+    the rows, and the regressors of ``trend_features``, which only the trend takes.
+
+    The process also sees the trend's design times any ``index``.
     """
 
     features: list[Feature]
     gapped: list[int]
     trend_features: list[Feature]
+    quiet: list[int] = field(default_factory=list)  # the features that show no sign of mattering
+    index: np.ndarray | None = None
 
     @classmethod
     def fit(cls, layout: Layout, rows: Rows) -> "Inputs":
-        features = [f for f, quiet in zip(layout.features, layout.quiet, strict=True) if not quiet]
-        gaps = np.isnan(rows.x)
+        features, gaps = layout.features, np.isnan(rows.x)
         patterns = {gaps[:, j].tobytes(): int(j) for j in np.flatnonzero(gaps.any(axis=0))}
-        # A column that is transformed for the process can still have a straight effect.
-        unseen = [
+        # A column that the process hardly sees, or sees transformed, can have a straight effect.
+        straight = [
             f
-            for f, quiet in zip(layout.features, layout.quiet, strict=True)
+            for f, quiet in zip(features, layout.quiet, strict=True)
             if f.regresses and (quiet or (isinstance(f, Continuous) and not f.shares_cell))
         ]
-        return cls(features, sorted(patterns.values()), unseen)
+        quiet = np.flatnonzero(layout.quiet).tolist()
+        return cls(features, sorted(patterns.values()), straight, quiet)
+
+    def with_index(self, values: np.ndarray, trend: np.ndarray) -> "Inputs":
+        """Among many columns, distance says little about the one direction that matters most."""
+        if self.index is not None or len(self.features) - len(self.quiet) <= _FEW_COLUMNS:
+            return self
+        size = (self.design(values) @ trend).std(axis=0).mean()
+        return replace(self, index=trend / (size or 1))
 
     def _blocks(self, x: np.ndarray) -> list[np.ndarray]:
         blocks = [
@@ -68,9 +79,14 @@ class Inputs:
         }
 
     def points(self, values: np.ndarray) -> Points:
-        caps = np.full(len(self._owners), np.inf)
+        points, owners = values[:, : len(self._owners)], self._owners
+        if self.index is not None:
+            points = np.hstack([points, np.einsum("ij,jk->ik", self.design(values), self.index)])
+            owners = np.r_[owners, owners[-1] + 1 + np.arange(self.index.shape[1])]
+        caps = np.full(len(owners), np.inf)
         caps[list(self.n_levels)] = LEVEL_GAP
-        return Points(np.ascontiguousarray(values[:, : len(caps)]), self._owners, caps)
+        is_quiet = np.isin(np.arange(owners[-1] + 1), self.quiet)
+        return Points(np.ascontiguousarray(points), owners, caps, is_quiet)
 
     def linear(self, values: np.ndarray) -> np.ndarray:
         return values[:, len(self._owners) :]

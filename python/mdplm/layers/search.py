@@ -8,7 +8,6 @@ import numpy as np
 
 from mdplm.data.rows import Rows
 from mdplm.layers.calibration import coverage
-from mdplm.layers.default import FEW_ROWS
 from mdplm.layers.folds import Split
 from mdplm.layers.growth import GrowingStack
 from mdplm.layers.procedure import Folds, Procedure
@@ -56,15 +55,8 @@ class Search:
     ) -> None:
         self.procedure, self.recipe, self.rows = procedure, recipe, rows
         self.schedule, self.seed, self.runner = schedule, seed, runner
-        # Chains only have to rank the candidates, but small tables can afford to settle fully.
-        self.fold_schedule = replace(
-            schedule,
-            chains=min(schedule.chains, 4),
-            warmup=min(schedule.warmup, 250 if len(rows) <= FEW_ROWS else 100),
-            draws=min(schedule.draws, 12),
-            thin=2,
-            open_ended=False,
-        )
+        # These chains only have to rank the candidates.
+        self.fold_schedule = schedule.shortened(chains=2, warmup=100, draws=12)
         self.record, self.stack = SearchRecord(procedure.name), Stack([])
 
     def run(self) -> None:
@@ -80,16 +72,17 @@ class Search:
                 raise ValueError(f"layers={self.procedure.layers} needs more distinct rows")
             return
         plain, *chosen = self._choose(splits)
-        self.stack = Stack([replace(plain, layer=first)])
+        self.stack = Stack([replace(plain, layer=first, is_covered=False)])
         monitor, growing = self.runner.monitor, None
         for depth, stage in enumerate(chosen, start=1):
             assert stage.extension is not None
-            with monitor.stage(f"sampling layer {depth}", self.schedule.sweeps):
+            schedule = stage.extension.schedule(self.schedule)
+            with monitor.stage(f"sampling layer {depth}", schedule.sweeps):
                 growing = growing or self._start(first, self.rows)
                 overfit = self.procedure.overfit(growing, monitor)
                 seed = child_seed(self.seed, 3, depth)
                 growing = growing.grown(
-                    overfit, stage.extension.step, self.schedule, seed, self.runner
+                    overfit, stage.extension.step, schedule, seed, self.runner
                 ).adjusted(share=stage.share, stretch=stage.stretch)
             refitted = replace(growing.training.stage, training=growing.training.seen)
             self.stack = Stack([*self.stack.stages, refitted])
@@ -113,7 +106,7 @@ class Search:
     def _plain_fold(self, number: int, split: Split) -> GrowingStack:
         training, validation = map(self.rows.take, split)
         fit = LayerFit(self.recipe, training, self.fold_schedule)
-        layer = fit.run(child_seed(self.seed, 2, 0, number), self.runner.inline())
+        layer = fit.run_unchecked(child_seed(self.seed, 2, 0, number), self.runner.inline())
         return self._start(layer, training, validation)
 
     def _choose(self, splits: list[Split]) -> list[Stage]:

@@ -13,6 +13,7 @@ from mdplm.families import Family
 from mdplm.mixture.fitted import Layer
 from mdplm.mixture.layout import Recipe
 from mdplm.mixture.mixture import Mixture
+from mdplm.mixture.sampling import Schedule
 from mdplm.running import Monitor
 
 FULL_RATE = 0.1
@@ -24,8 +25,7 @@ D = TypeVar("D")
 class Step:
     """What the search chooses about an extension.
 
-    A layer that ``sharpens`` lets the covariates locate its clusters too, as layer 0 does. It can
-    then restore an edge that the layers before it have blurred.
+    Only a file of format 1 has a layer that ``sharpens``: the covariates locate its clusters too.
     """
 
     noise_rate: float = FULL_RATE
@@ -64,6 +64,10 @@ class Extension(ABC, Generic[D]):
         """This extension once it knows its step, and the next layer's training rows."""
         return self, self.rows_for(training, direction)
 
+    def schedule(self, first: Schedule) -> Schedule:
+        """The next layer's in the final fit, from layer 0's."""
+        return replace(first, open_ended=False)
+
     def predicting(self, layer: Layer) -> Layer:
         """The next layer, with the draws that its predictions use."""
         return layer
@@ -83,7 +87,8 @@ class Stage:
     """A layer in its place. It takes ``share`` of the prediction from those below it.
 
     ``stretch`` multiplies the noise of a Gaussian response, to calibrate it. ``training`` has the
-    rows that a layer above 0 was fitted to, as it saw them.
+    rows that a layer above 0 was fitted to, as it saw them. Layer 0 ``is_covered`` when the
+    Gaussian process refits most of it, and a few of its draws then give its part of the prediction.
     """
 
     layer: Layer
@@ -91,10 +96,14 @@ class Stage:
     share: float = 1.0
     stretch: float = 1.0
     training: Rows | None = None
+    is_covered: bool = False
 
     @property
     def predicting(self) -> Layer:
-        return self.extension.predicting(self.layer) if self.extension else self.layer
+        if self.extension:
+            return self.extension.predicting(self.layer)
+        is_thinned = self.is_covered and self.layer.layout.has_populations
+        return self.layer.thinned if is_thinned else self.layer
 
     def mixture(self, seen: Rows) -> Mixture:
         return self.predicting.for_distributions.mixture(seen).stretched(self.stretch)
@@ -216,8 +225,11 @@ class Stack:
     def through(self, layer: int) -> "Stack":
         return Stack(self.stages[: layer + 1])
 
+    def start(self, rows: Rows) -> Prediction:
+        return Prediction(replace(self.stages[0], is_covered=len(self.stages) > 1), rows, rows)
+
     def predict(self, rows: Rows) -> Prediction:
-        prediction = Prediction(self.stages[0], rows, rows)
+        prediction = self.start(rows)
         for stage in self.stages[1:]:
             prediction = prediction.above(stage)
         return prediction

@@ -9,17 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mdplm.gp.linear import fit_trend
 from mdplm.gp.paths import PriorPaths
 from mdplm.gp.process import GaussianProcess
 from mdplm.layers.inputs import Inputs
 from mdplm.running import Monitor
 
 _MOST_PATHS, _FEWEST_PATHS, _MOST_CELLS = 500, 100, 20_000_000
-
-
-def fit_trend(design: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    weighted, penalty = design.T * weights, np.diag(np.arange(design.shape[1]) > 0)
-    return np.linalg.solve(weighted @ design + penalty, weighted @ values)
 
 
 @dataclass(frozen=True)

@@ -241,6 +241,18 @@ def variance_floor(z: np.ndarray, prior: Prior) -> float:
     return float(min(floor, _MOST_FLOOR))
 
 
+def guarded(features: list[Feature]) -> list[Feature]:
+    """A table with gross values in one column may have them in any, so none extrapolates far."""
+    if not any(isinstance(f, Continuous) and np.isfinite(f.scale.linear).any() for f in features):
+        return features
+    return [
+        replace(f, scale=f.scale.with_tails(), kernel_scale=f.kernel_scale.with_tails())
+        if isinstance(f, Continuous)
+        else f
+        for f in features
+    ]
+
+
 def fit_feature(
     column: Column, source: int, x: np.ndarray, prior: Prior, centre: bool, bend: bool
 ) -> Feature:

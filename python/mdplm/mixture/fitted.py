@@ -19,7 +19,7 @@ from mdplm.mixture.outcome import Outcome
 if TYPE_CHECKING:
     from mdplm._core import Predictor
 
-_THINNED_DRAWS, _DISTRIBUTION_DRAWS = 32, 200
+_THINNED_DRAWS, _DISTRIBUTION_DRAWS = 48, 200
 
 
 @dataclass(frozen=True)

@@ -99,6 +99,10 @@ class LayerFit:
             seed = child_seed(seed, first.chains, attempt := attempt + 1)
             runner.monitor.extend(self.schedule.sweeps)
 
+    def run_unchecked(self, seed: np.random.SeedSequence, runner: Runner) -> Layer:
+        """For a layer that only predicts, and needs no traces."""
+        return Layer(self.layout, sample(self.problem, self.schedule, seed, runner), self.groups)
+
     def _layer(self, draws: Draws, runner: Runner) -> Layer:
         """With a regression's log likelihood: that of y given x."""
         layer = Layer(self.layout, draws, self.groups)

@@ -16,7 +16,7 @@ from mdplm.data.rows import Column, Rows
 from mdplm.families import Family, Multinomial
 from mdplm.mixture import relevance
 from mdplm.mixture.factors import Factor, fit_factors
-from mdplm.mixture.features import Continuous, Feature, fit_feature
+from mdplm.mixture.features import Continuous, Feature, fit_feature, guarded
 from mdplm.mixture.outcome import Outcome, fit_outcome
 from mdplm.prior import Prior, settings
 
@@ -238,7 +238,7 @@ def fit_layout(recipe: Recipe, rows: Rows) -> Layout:
     form = recipe.prior.covariance_form or ("full" if d <= MOST_FULL_COVARIANCE else "diagonal")
     is_full = form == "full"
     return Layout(
-        features,
+        guarded(features),
         outcome,
         recipe.prior,
         centre,

@@ -22,9 +22,9 @@ class Outcome:
     """A linear predictor is offset + baseline + spread * (the core's x'beta).
 
     In prediction, x'beta may pass the ``bounds`` of the training data by ``reach`` times their
-    width times the population's odds. So a trend that the data support goes on, and a stray few
-    rows cannot send a prediction wild. With ``is_conjugate`` false, a Gaussian response goes
-    through the core's generalized linear model.
+    width times the population's odds, or under another link by ``reach`` times the odds cubed. So
+    a trend that the data support goes on, and a stray few rows cannot send a prediction wild. With
+    ``is_conjugate`` false, a Gaussian response goes through the core's generalized linear model.
 
     ``intercept_spread`` is fixed, and wide, where some responses lie far out. A spread learned from
     the other populations would pull theirs in, and leave a huge noise to explain them.
@@ -75,8 +75,10 @@ class Outcome:
     def margins(self, shares: np.ndarray) -> np.ndarray:
         """How far components with these shares of their draws may pass the bounds."""
         odds = shares / np.maximum(1 - shares, 1 / _LARGEST_VALUE)
-        margins = self.reach * (self.bounds[1] - self.bounds[0]) * odds
-        return margins if self.is_standardized else np.minimum(margins, _LARGEST_EXPONENT)
+        if self.is_standardized:
+            return self.reach * (self.bounds[1] - self.bounds[0]) * odds
+        # Under a log link, a few units would let any small population own the mean.
+        return np.minimum(self.reach * odds**3, _LARGEST_EXPONENT)
 
     def block(self, place: int, prior: Prior) -> dict[str, Any]:
         family = self.family

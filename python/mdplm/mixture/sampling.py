@@ -50,6 +50,10 @@ class Schedule:
         is_open = not {"warmup", "draws", "thin"} & set(checked)
         return replace(cls(chains, warmup, draws, thin, open_ended=is_open), **checked)
 
+    def shortened(self, chains: int, warmup: int, draws: int) -> "Schedule":
+        least = min(self.chains, chains), min(self.warmup, warmup), min(self.draws, draws)
+        return Schedule(*least, 2, self.start_clusters)
+
     @property
     def sweeps(self) -> int:
         return self.chains * (self.warmup + self.draws * self.thin)
