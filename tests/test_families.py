@@ -47,7 +47,7 @@ def test_the_true_distribution_is_recovered(family, is_censored):
 def test_layers_with_random_effects_and_gaps(family, is_censored, tmp_path):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"a": rng.uniform(-2, 2, 450), "b": rng.normal(size=450)})
-    table["g"], effects = table.index % 30, rng.normal(0, 0.5, 30)
+    table["g"], effects = table.index % 30, rng.normal(0, 0.9, 30)
     law = law_of(family, np.sin(2 * table.a) + effects[table.g], table.b - 1)
     y, limit = law.draw(rng), rng.permutation(law.draw(rng)) + (1 if is_censored else np.inf)
     table = table.assign(y=np.minimum(y, limit), side=y >= limit, b=table.b.mask(table.index < 40))

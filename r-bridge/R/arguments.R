@@ -1,12 +1,5 @@
 # The arguments of a model, as Python takes them.
 
-ROLES <- c("groups", "offset", "exposure", "trials")
-FIT_OPTIONS <- c("chains", "warmup", "draws", "thin", "n_jobs", "progress", "start_clusters")
-FAMILY_LINKS <- c(
-  gaussian = "identity", binomial = "logit", poisson = "log", gamma = "log",
-  negative_binomial = "log"
-)
-
 as_data <- function(data, argument = "data") {
   if (!is.list(data) && !is.matrix(data)) fail(argument, " must be a data frame")
   python()$parts$as_table(data)
@@ -19,24 +12,6 @@ refuse_glm_arguments <- function(names) {
   }
 }
 
-family_name <- function(family) {
-  if (is.function(family)) family <- family()
-  if (!inherits(family, "family")) {
-    return(if (identical(family, "Gamma")) "gamma" else family)
-  }
-  name <- sub("^negative binomial.*", "negative_binomial", tolower(family$family))
-  if (!name %in% names(FAMILY_LINKS)) {
-    fail("there is no ", family$family, " family; see ?dpglm for the choices")
-  }
-  if (family$link != FAMILY_LINKS[[name]]) {
-    fail("the ", family$family, " family needs link = \"", FAMILY_LINKS[[name]], "\"")
-  }
-  if (name == "negative_binomial") {
-    warning("theta is ignored, since each cluster estimates its own", call. = FALSE)
-  }
-  name
-}
-
 # Drawn from R's generator, so that set.seed() decides it.
 seed_or_draw <- function(seed) if (is.null(seed)) sample.int(.Machine$integer.max, 1) else seed
 
@@ -44,7 +19,7 @@ seed_or_draw <- function(seed) if (is.null(seed)) sample.int(.Machine$integer.ma
 # the arguments of the function that calls it: each becomes an expression, or else its values.
 read_roles <- function(data, frame = parent.frame(), caller = parent.frame(2)) {
   roles <- list()
-  for (role in intersect(ROLES, names(frame))) {
+  for (role in intersect(python()$roles, names(frame))) {
     expression <- do.call(substitute, list(as.name(role), frame))
     if (is.call(expression) && identical(expression[[1]], quote(`~`))) {
       expression <- expression[[length(expression)]]
@@ -144,9 +119,13 @@ specify <- function(formula, data, roles, options, caller) {
     if (!is.null(roles$trials)) fail("give either cbind(successes, failures) or trials, not both")
     roles$trials <- design$trials
   }
+  if (!is.null(design$censored)) {
+    if (!is.null(roles$censored)) fail("give either Surv(time, event) or censored, not both")
+    roles$censored <- design$censored
+  }
   options$kinds <- declared_kinds(design, options[["kinds"]])
   list(
-    design = design, formula = formula, text = text, covariates = covariates, roles = roles,
+    design = design, formula = without_dot(formula, design$dot), text = text, covariates = covariates, roles = roles,
     options = options
   )
 }

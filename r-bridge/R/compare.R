@@ -30,12 +30,14 @@ as_comparison <- function(comparison, call, rows) {
   result$differences <- invoke(comparison, "differences")
   if (length(invoke(comparison, "classes"))) result$confusion <- invoke(comparison, "confusion")
   result$summary <- as_summary(invoke(comparison, "summary"))
-  structure(c(list(call = call), result), class = "mdplm_comparison")
+  metrics <- setdiff(names(result$scores), c("model", "fold", "status", "message"))
+  charts <- lapply(stats::setNames(nm = metrics), function(x) charts_of(comparison, "plot", list(x)))
+  structure(c(list(call = call), result), charts = charts, class = "mdplm_comparison")
 }
 
 compare_models <- function(formula, data, models = NULL, family = NULL, ..., test = NULL,
                            groups = NULL, offset = NULL, exposure = NULL, trials = NULL,
-                           seed = NULL) {
+                           censored = NULL, seed = NULL) {
   refuse_glm_arguments(...names())
   data <- as_data(data)
   roles <- read_roles(data)
@@ -66,17 +68,8 @@ print.mdplm_comparison <- function(x, ...) {
 summary.mdplm_comparison <- function(object, ...) object$summary
 
 plot.mdplm_comparison <- function(x, metric = NULL, ...) {
-  metric <- match.arg(metric, setdiff(names(x$scores), c("model", "fold", "status", "message")))
-  models <- x$table$model
-  scores <- matrix(x$scores[[metric]], ncol = length(models))
-  if (!any(is.finite(scores))) fail("no model has a ", metric)
-  places <- seq_along(models)
-  start_plot(list(
-    x = c(0.5, length(models) + 0.5), y = range(scores, finite = TRUE), type = "n", xaxt = "n",
-    xlab = "", ylab = metric
-  ), ...)
-  graphics::axis(1, places, models)
-  for (k in seq_len(nrow(scores))) graphics::lines(scores[k, ], type = "o", pch = 20, col = "grey")
-  graphics::points(places, x$table[[metric]], pch = 19, cex = 1.5, col = "steelblue4")
+  metric <- match.arg(metric, names(attr(x, "charts")))
+  if (!any(is.finite(x$scores[[metric]]))) fail("no model has a ", metric)
+  draw_charts(attr(x, "charts")[[metric]], ...)
   invisible(x)
 }

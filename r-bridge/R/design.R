@@ -104,6 +104,7 @@ finished <- function(design) {
   inputs <- intersect(names(design$data), unlist(lapply(design$variables, all.vars)))
   list(
     variables = design$variables, env = design$env, inputs = inputs, trials = design$trials,
-    groupings = design$groupings, bases = design$bases, data = design$data[inputs]
+    groupings = design$groupings, bases = design$bases, factors = design$factors,
+    data = design$data[inputs]
   )
 }

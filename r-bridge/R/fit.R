@@ -7,16 +7,16 @@ sample_model <- function(model, options, seed, fields, class) {
     saved <- saved_bytes(results)
     structure(c(fields, list(saved = saved, cache = cache)), class = c(class, "dp_fit"))
   }
-  options <- c(options[names(options) %in% FIT_OPTIONS], list(seed = seed_or_draw(seed)))
+  options <- c(options[names(options) %in% python()$fit_options], list(seed = seed_or_draw(seed)))
   wrap(invoke(model, "fit", options = options, salvage = wrap))
 }
 
-model_options <- function(options) options[!names(options) %in% FIT_OPTIONS]
+model_options <- function(options) options[!names(options) %in% python()$fit_options]
 
 regression_function <- function(class) {
   force(class)
   function(formula, data = list(), family = NULL, ..., groups = NULL, offset = NULL,
-           exposure = NULL, trials = NULL, seed = NULL) {
+           exposure = NULL, trials = NULL, censored = NULL, seed = NULL) {
     refuse_glm_arguments(...names())
     data <- as_data(data)
     roles <- read_roles(data)
@@ -51,7 +51,8 @@ dpmixture <- function(formula = ~., data = list(), ..., groups = NULL, seed = NU
   data <- as_data(data)
   roles <- read_roles(data)
   design <- new_design(with_outside_variables(data, formula), environment(formula))
-  terms <- expanded_terms(formula, setdiff(names(data), role_names(roles)))
+  dot <- setdiff(names(data), role_names(roles))
+  terms <- expanded_terms(formula, dot)
   if (any(attr(terms, "order") > 1)) fail("a mixture's formula cannot have interactions")
   for (k in seq_along(attr(terms, "order"))) add_variable(design, term_variables(terms, k)[[1]])
   covariates <- names(design$variables)
@@ -62,7 +63,8 @@ dpmixture <- function(formula = ~., data = list(), ..., groups = NULL, seed = NU
   table <- design_table(design, design$data, c(covariates, Find(is.character, roles)))
   model <- invoke(python()$mdplm, "DPMixture", list(table), c(model_options(options), roles))
   fields <- list(
-    call = match.call(), formula = formula, design = design, roles = roles, covariates = covariates
+    call = match.call(), formula = without_dot(formula, dot), design = design, roles = roles,
+    covariates = covariates
   )
   sample_model(model, options, seed, fields, "dpmixture")
 }

@@ -98,23 +98,30 @@ names_with_roles <- function(x) {
   }
 }
 
-# The terms of the right side, where a dot stands for the columns in `dot`.
-expanded_terms <- function(formula, dot) {
-  # Adding the names one at a time would nest too deeply for a wide table.
-  total <- function(names) {
-    if (length(names) <= 1) {
-      return(if (length(names)) as.name(names))
-    }
-    half <- seq_len(length(names) %/% 2)
-    call("+", total(names[half]), total(names[-half]))
+# A dot stands for those of `columns` that have no other part in the formula.
+without_dot <- function(formula, columns) {
+  response <- if (length(formula) == 3) all.vars(formula[[2]])
+  dot <- call("(", balanced_sum(setdiff(columns, c(response, names_with_roles(formula)))))
+  formula[[length(formula)]] <- do.call(substitute, list(formula[[length(formula)]], list(. = dot)))
+  formula
+}
+
+# Adding the names one at a time would nest too deeply for a wide table.
+balanced_sum <- function(names) {
+  if (length(names) <= 1) {
+    return(if (length(names)) as.name(names))
   }
-  right <- do.call(substitute, list(formula[[length(formula)]], list(. = call("(", total(dot)))))
-  stats::terms(stats::as.formula(call("~", right)))
+  half <- seq_len(length(names) %/% 2)
+  call("+", balanced_sum(names[half]), balanced_sum(names[-half]))
+}
+
+# The terms of the right side
+expanded_terms <- function(formula, columns) {
+  stats::terms(stats::as.formula(call("~", without_dot(formula, columns)[[length(formula)]])))
 }
 
 right_side_text <- function(design, formula) {
-  response <- if (length(formula) == 3) all.vars(formula[[2]])
-  terms <- expanded_terms(formula, setdiff(design$dot, c(response, names_with_roles(formula))))
+  terms <- expanded_terms(formula, design$dot)
   check_powers(formula[[length(formula)]])
   # What a minus removes must exist too, or a misspelt column would stay in the model.
   for (variable in Filter(Negate(is_bar), as.list(attr(terms, "variables"))[-1])) {
@@ -128,14 +135,35 @@ right_side_text <- function(design, formula) {
   sum_text(c(attr(terms, "intercept"), texts, offsets))
 }
 
+# Surv(time, event) becomes a response and the side on which each row is censored.
+survival_text <- function(design, response, value) {
+  # By status, from zero
+  sides <- switch(attr(value, "type"),
+    right = c("right", "none"),
+    left = c("left", "none"),
+    interval = c("right", "none", "left"),
+    fail(label(response), " has entry times or several states; only censoring is supported")
+  )
+  if (any(value[, "status"] >= length(sides), na.rm = TRUE)) {
+    fail(label(response), " has intervals; each row must be exact, or censored on one side")
+  }
+  status <- bquote(.(response)[, "status"])
+  design$censored <- add_variable(design, bquote(.(sides)[.(status) + 1]), "(censored)")
+  time <- bquote(base::ifelse(base::is.na(.(status)), NA, .(response)[, 1]))
+  quoted(add_variable(design, time, label(response)))
+}
+
 # cbind(successes, failures) becomes a response and its trials.
 response_text <- function(design, response) {
   value <- evaluate(response, design$data, design$env)
+  if (inherits(value, "Surv")) {
+    return(survival_text(design, response, value))
+  }
   if (NCOL(value) == 1) {
     return(add_to_formula(design, response))
   }
   if (NCOL(value) != 2 || !is.numeric(value)) {
-    fail("the response must be one column, or cbind(successes, failures)")
+    fail("the response must be one column, cbind(successes, failures) or Surv(time, event)")
   }
   if (any(value < 0, na.rm = TRUE)) fail(label(response), " has negative counts")
   design$trials <- add_variable(design, bquote(base::rowSums(.(response))), "(trials)")

@@ -4,30 +4,13 @@ state <- new.env(parent = emptyenv())
 
 fail <- function(...) stop(..., call. = FALSE)
 
-# reticulate does not look on the PATH. This hint yields to any Python that the user chose.
-suggest_python_on_path <- function() {
-  probe <- shQuote("import importlib.util as u; raise SystemExit(u.find_spec('mdplm') is None)")
-  for (python in Sys.which(c("python3", "python"))) {
-    if (nzchar(python) && system2(python, c("-c", probe), stdout = FALSE, stderr = FALSE) == 0) {
-      return(reticulate::use_python(python, required = FALSE))
-    }
-  }
-}
-
 # The Python modules, and the R functions that the Python package ships for converting tables.
 python <- function() {
   if (is.null(state$glue)) {
-    if (!reticulate::py_available()) suggest_python_on_path()
-    glue <- tryCatch(
-      reticulate::import("mdplm.r.from_reticulate", convert = FALSE),
-      error = function(error) {
-        fail(
-          "cannot import the Python package mdplm: install it with pip, and set ",
-          "RETICULATE_PYTHON to that Python before R starts (", conditionMessage(error), ")"
-        )
-      }
-    )
-    glue$prevent_hang_at_exit()
+    glue <- import_glue()
+    glue$prepare_for_exit()
+    state$roles <- reticulate::py_to_r(glue$ROLES)
+    state$fit_options <- reticulate::py_to_r(glue$FIT_OPTIONS)
     state$parts <- new.env(parent = baseenv())
     sys.source(reticulate::py_to_r(glue$PARTS_SCRIPT), state$parts)
     state$mdplm <- reticulate::import("mdplm", convert = FALSE)

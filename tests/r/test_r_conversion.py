@@ -84,7 +84,7 @@ def test_results_become_data_frames(r, fit):
 def test_draws_become_an_mcmc_list(r, fit):
     draws = to_mcmc_list(fit)
     assert r("coda::is.mcmc.list")(draws)[0]
-    assert list(r("coda::varnames")(draws)) == list(fit.traces)
+    assert list(r("coda::varnames")(draws)) == [*fit.traces, *fit.hyperparameters]
     second = r('function(x) c(x[[2]][, "alpha"])')(draws)
     np.testing.assert_array_equal(second, fit.traces["alpha"][1])
 

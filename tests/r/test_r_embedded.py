@@ -31,7 +31,11 @@ def test_a_comparison_may_call_back_into_r(r_with_package):
 
 
 def test_python_exits_after_using_the_r_package(r_with_package):
-    code = """from rpy2.robjects import r
+    """The process lingers once Python has gone, as it may after a long session."""
+    code = """import ctypes
+from rpy2.robjects import r
+libc = ctypes.CDLL(None)
+libc.__cxa_atexit(libc.sleep, ctypes.c_void_p(1), None)
 print(r("nobs(mdplm::dplm(dist ~ speed, cars, chains = 1, warmup = 5, draws = 5))")[0])"""
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
     assert (run.returncode, run.stdout.strip()) == (0, "50")

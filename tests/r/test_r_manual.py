@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import mdplm
+
 DOCS = Path(__file__).parents[2] / "docs"
 
 
@@ -26,3 +28,8 @@ def test_the_r_examples_run(r_with_package, tmp_path):
 def test_the_python_examples_run(r, page, expected, capsys):
     exec("\n".join(code for code in blocks(page, "python") if code.startswith("# needs R")), {})
     assert expected in capsys.readouterr().out
+
+
+def test_the_r_package_requires_the_python_package_of_this_version():
+    description = (DOCS.parent / "r-bridge" / "DESCRIPTION").read_text()
+    assert f"Version: {mdplm.__version__}\n" in description

@@ -5,6 +5,7 @@ import pytest
 
 import mdplm
 from comparison.tables import grouped, mixed_table
+from family_designs import simulate
 from mdplm import compare
 
 SLEEP = "Reaction ~ Days + (Days | Subject)"
@@ -121,3 +122,13 @@ def test_a_mixed_models_aic_is_rs(r, response, family):
     result = compare(formula, data, ["glmer"], family=family, test=data)
     expected = r("AIC")(mdplm.r.glmer(formula, data, family).r_object)[0]
     assert result.table.AIC["glmer"] == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "lognormal"])
+def test_survreg_and_statsmodels_agree_on_censored_rows(r, family):
+    table = simulate(family, 200, 0, is_censored=True)[0].assign(shift=lambda t: t.d / 2)
+    roles = {"family": family, "censored": "side", "offset": "shift"}
+    result = mdplm.compare("y ~ a + b", table, ["survreg", "glm"], test=table, **roles)
+    assert (result.scores.status == "ok").all()
+    scores = result.table[["AIC", "log_score"]]
+    np.testing.assert_allclose(scores.loc["survreg"], scores.loc["glm"], rtol=1e-5)

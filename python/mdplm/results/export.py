@@ -39,8 +39,8 @@ def _of_layer(layer: Layer, rows: Rows, stretch: float) -> np.ndarray:
     return logs.reshape(len(rows), count) - np.log(layer.outcome.family.unit)
 
 
-def to_arviz(fit: Fit, traces: dict[str, np.ndarray]) -> Any:
-    arviz = optional_import("arviz", "to_arviz() needs", "arviz")
+def pointwise_log_likelihood(fit: Fit) -> np.ndarray:
+    """Chains by draws by training rows."""
     rows, layer = fit.kept_training().rows, fit.layer
     if 8 * len(rows) * layer.draws.count > MEMORY_LIMIT:
         raise ValueError(
@@ -55,13 +55,19 @@ def to_arviz(fit: Fit, traces: dict[str, np.ndarray]) -> Any:
     pieces = np.array_split(np.arange(len(rows)), len(rows) * layer.draws.count // 2**16 + 1)
     jobs = (partial(of_piece, piece) for piece in pieces)
     pointwise = np.concatenate(Runner(fit.n_jobs).map(jobs, in_process=True))
+    return pointwise.T.reshape(*layer.draws.n_clusters.shape, len(rows))
+
+
+def to_arviz(fit: Fit, traces: dict[str, np.ndarray]) -> Any:
+    arviz = optional_import("arviz", "to_arviz() needs", "arviz")
+    rows = fit.kept_training().rows
     # A slash would be read as a path, and a variable cannot share its name with a dimension.
     name = (fit.schema.response or "x").replace("/", "_per_")
     name += "_" * (name in ("chain", "draw", "row", "sample"))
     groups = {
         # ArviZ keeps the name log_likelihood for the pointwise values.
         "posterior": {"joint_log_likelihood": traces.pop("log_likelihood"), **traces},
-        "log_likelihood": {name: pointwise.T.reshape(*layer.draws.n_clusters.shape, len(rows))},
+        "log_likelihood": {name: pointwise_log_likelihood(fit)},
     }
     if fit.schema.coding is not None:
         family = fit.schema.coding

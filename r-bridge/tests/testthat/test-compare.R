@@ -24,7 +24,7 @@ test_that("models may have their own formulas and options", {
   grDevices::pdf(NULL)
   on.exit(grDevices::dev.off())
   plot(result, "Brier")
-  expect_gt(graphics::par("usr")[4], max(result$scores$Brier))
+  expect_gt(graphics::par("usr")[2], max(result$scores$Brier))
 })
 
 test_that("mixed models run in this same R session", {
