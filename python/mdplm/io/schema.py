@@ -91,7 +91,9 @@ FEATURE = OneOf(
     circular=Record(Circular, f"{_SHARED} floor", column=COLUMN),
 )
 OUTCOME = Record(
-    Outcome, "baseline spread bounds floor reach is_conjugate is_censored", family=FAMILY
+    Outcome,
+    "baseline spread bounds floor reach is_conjugate is_censored intercept_spread",
+    family=FAMILY,
 )
 LAYOUT = Record(
     Layout,
@@ -130,14 +132,14 @@ EXTENSION = OneOf(
     grouped=Record(GroupedExtension, step=STEP, direction=DIRECTION),
     ungrouped=Record(UngroupedExtension, step=STEP, direction=DIRECTION, noise_scale=NOISE_SCALE),
 )
-STAGE = Record(Stage, "share stretch", layer=LAYER, extension=EXTENSION, training=ROWS)
+STAGE = Record(Stage, "share stretch is_covered", layer=LAYER, extension=EXTENSION, training=ROWS)
 
 FIT = Record(
     Fit,
     "model n_rows n_dropped focus probes relative_error n_jobs",
     schema=SCHEMA,
     stack=Record(Stack, stages=Each(STAGE)),
-    schedule=Record(Schedule, "chains warmup draws thin start_clusters"),
+    schedule=Record(Schedule, "chains warmup draws thin start_clusters open_ended"),
     training=Record(Training, rows=ROWS, index=IndexCodec()),
     search=Record(SearchRecord, "procedure path trials validation_sizes skipped_incomplete_rows"),
 )

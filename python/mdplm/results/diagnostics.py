@@ -16,7 +16,9 @@ _DRIFT = 0.25
 
 def table(traces: dict[str, np.ndarray]) -> pd.DataFrame:
     x = np.stack(list(traces.values()))
-    columns = {"mean": x.mean(axis=(1, 2)), "sd": x.std(axis=(1, 2))}
+    sizes = np.maximum(np.abs(x).max(axis=(1, 2)), 1e-300)  # squares could overflow
+    x = x / sizes[:, None, None]
+    columns = {"mean": sizes * x.mean(axis=(1, 2)), "sd": sizes * x.std(axis=(1, 2))}
     return pd.DataFrame(columns | {"r_hat": r_hat(x), "ess": effective_size(x)}, list(traces))
 
 
