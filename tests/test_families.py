@@ -175,3 +175,25 @@ class TestCensoring:
 def test_an_error_says_what_would_take_the_response(y, arguments, message):
     with pytest.raises(ValueError, match=message):
         mdplm.DPGLM(np.resize(y, 12), np.arange(12.0)[:, None], **arguments)
+
+
+@pytest.mark.filterwarnings("error")
+def test_zeros_and_limits_are_not_taken_for_codes_of_missing_values():
+    x, is_out = np.arange(300.0)[:, None], np.arange(300) < 15
+    y = np.where(is_out, 0, np.random.default_rng(0).normal(1000, 50, 300))
+    with pytest.raises(UserWarning, match="far from its other values"):
+        mdplm.DPGLM(y, x)
+    mdplm.DPGLM(y, x, family="hurdle_gamma")
+    mdplm.DPGLM(y, x, censored=is_out)
+    mdplm.DPGLM(y, x, censored=np.where(is_out, "left", "right"))
+
+
+def test_a_population_that_outlives_the_study_is_predicted_to():
+    """A fifth are cured, and all of those are censored at the end of follow-up."""
+    rng = np.random.default_rng(0)
+    x, is_cured = rng.normal(size=1000), np.arange(1000) % 5 == 0
+    time = np.where(is_cured, np.inf, rng.lognormal(x / 4))
+    table = pd.DataFrame({"x": x, "y": np.minimum(time, 20), "alive": time > 20})
+    result = quick("y ~ x", table, family="lognormal", censored="alive")
+    distribution = result.predict_distribution(table[:100])
+    assert distribution.sf(20).mean() == pytest.approx(0.2, abs=0.01)

@@ -207,7 +207,7 @@ def _add_groups(
 ) -> None:
     """The groups that share a population, and the random terms."""
     values = schema.grouping_values([n for bar in bars for n in bar.grouping], table, groups)
-    is_gaussian = schema.coding is not None and schema.coding.name == "gaussian"
+    is_gaussian = schema.coding is not None and schema.coding.name in ("gaussian", "lognormal")
     if groups is not None:
         column = schema.roles["groups"] or _ARRAY_GROUPS
         grouping = Grouping.observed({column: groups})
@@ -291,8 +291,12 @@ def build_schema(
             warn_of_missing_value_codes(values, variable.column)
     if (sides := rows.response.censored) is not None and abs(sides.sum()) == len(sides):
         raise ValueError("censored marks every row on one side, so nothing bounds the response")
-    if is_regression:
-        warn_of_missing_value_codes(rows.response.y, schema.response)
+    if schema.coding is not None:
+        # Many rows may rightly lie at a limit of censoring, or at a zero part's zero.
+        y = rows.response.y if sides is None else rows.response.y[sides == 0]
+        warn_of_missing_value_codes(
+            y[y != 0] if schema.coding.has_zero_part else y, schema.response
+        )
     # The caller may change the table before the fit.
     y, trials = rows.response.y.copy(), rows.response.trials.copy()
     rows = replace(rows, response=replace(rows.response, y=y, trials=trials))

@@ -78,7 +78,8 @@ class Outcome:
         if self.is_standardized:
             return self.reach * (self.bounds[1] - self.bounds[0]) * odds
         # Under a log link, a few units would let any small population own the mean.
-        return np.minimum(self.reach * odds**3, _LARGEST_EXPONENT)
+        # But censored rows are evidence of responses beyond the bounds.
+        return np.minimum(self.reach * odds ** (1 if self.is_censored else 3), _LARGEST_EXPONENT)
 
     def block(self, place: int, prior: Prior) -> dict[str, Any]:
         family = self.family
