@@ -96,8 +96,7 @@ def mean_draws(
         return {"GLM": law.fitted(slopes @ sm.add_constant(asked).to_numpy().T)}
     if model == "bart":
         is_binary = family == "binomial"
-        options = {"probit_outcome_model": True, "sample_sigma2_global": False} if is_binary else {}
-        draws = bart(x.to_numpy(float), y * 1.0, asked.to_numpy(float), **options).y_hat_test.T
+        draws = bart(x.to_numpy(float), y * 1.0, asked.to_numpy(float), is_binary).y_hat_test.T
         return {"BART": special.ndtr(draws) if is_binary else draws}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", mdplm.ConvergenceWarning)

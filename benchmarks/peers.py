@@ -62,10 +62,11 @@ def _around_mean(
     return _from_scipy(mean, counts(mean, best.x), y_test)
 
 
-def bart(x: np.ndarray, y: np.ndarray, x_test: np.ndarray, **options: object) -> object:
-    from stochtree import BARTModel
+def bart(x: np.ndarray, y: np.ndarray, x_test: np.ndarray, is_binary: bool = False) -> object:
+    from stochtree import BARTModel, OutcomeModel
 
-    model = BARTModel()
+    model, probit = BARTModel(), OutcomeModel(outcome="binary", link="probit")
+    options = {"outcome_model": probit, "sample_sigma2_global": False} if is_binary else {}
     model.sample(
         x, y, X_test=x_test, general_params={"random_seed": 1, "num_threads": 1, **options}
     )
@@ -119,7 +120,7 @@ def _classify(peer: str, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) -> np
     classes = y.max() + 1
     if peer == "bart":  # probit, and one class against the rest where there are several
         fits = [
-            bart(x, (y == c) * 1.0, x_test, probit_outcome_model=True, sample_sigma2_global=False)
+            bart(x, (y == c) * 1.0, x_test, is_binary=True)
             for c in range(int(classes == 2), classes)
         ]
         shares = np.column_stack([special.ndtr(fit.y_hat_test).mean(axis=1) for fit in fits])

@@ -132,6 +132,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path("build/prediction"))
     parser.add_argument("--development", action="store_true", help="skip the tasks set aside")
     parser.add_argument("--splits", type=int, default=2)
+    parser.add_argument("--peers", nargs="+", default=PEERS, choices=PEERS)
     arguments = parser.parse_args()
     arguments.cache.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")
@@ -139,7 +140,7 @@ def main() -> None:
     for task in all_tasks(arguments.data):
         if arguments.development and task.name in SET_ASIDE:
             continue
-        for model in ("mdplm", *PEERS):
+        for model in ("mdplm", *arguments.peers):
             path = arguments.cache / f"{task.name}.{model}.csv"
             if not path.exists():
                 with threadpool_limits(1):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mdplm.data.rows import spaced
 from mdplm.gp.kernel import fit_kernel
 from mdplm.gp.process import GaussianProcess
 from mdplm.layers.direction import DirectionAt
@@ -62,7 +63,10 @@ class NoiseScale:
         squares = (np.minimum(sizes, 1e6 * typical) / typical) ** 2
         logs = np.log(squares + 0.1)[:, None] / 2
         data = logs - logs.mean(), np.ones(len(logs))
-        kernel = fit_kernel(at.points, *data, _KERNEL_ROWS, monitor)
+        # Errors' sizes are too noisy to show short scales, so these rows come from all over.
+        some = spaced(len(logs), _KERNEL_ROWS)
+        points = replace(at.points, values=at.points.values[some])
+        kernel = fit_kernel(points, data[0][some], data[1][some], _KERNEL_ROWS, monitor)
         process, around = GaussianProcess.fit(kernel, at.points.values, *data, monitor, _PATCH_ROWS)
         signs = np.column_stack([prediction, at.isolation, around.mean])
         low, high = signs.min(axis=0), signs.max(axis=0)

@@ -26,11 +26,13 @@ _HOPELESS_R_HAT = 1.4
 
 def _lengthening(populations: Populations) -> int:
     """How many times longer the next run should be: 1 if there is no need, or no hope."""
+    is_close = r_hat(populations.layer.draws.log_likelihood[None])[0] < _HOPELESS_R_HAT
+    if not (is_close and populations.is_modal.mean() > 0.5):
+        return 1  # without the cost of relabelling
     traces = np.stack(list(populations.checked_traces().values()))
-    r_hats, fewest = r_hat(traces), effective_size(traces).min()
-    is_done = r_hats.max() < MOST_R_HAT and fewest > LEAST_SAMPLE_SIZE
-    has_hope = populations.is_modal.mean() > 0.5 and r_hats[0] < _HOPELESS_R_HAT
-    return 1 if is_done or not has_hope else max(2, int(np.ceil(1.3 * LEAST_SAMPLE_SIZE / fewest)))
+    fewest = effective_size(traces).min()
+    is_done = r_hat(traces).max() < MOST_R_HAT and fewest > LEAST_SAMPLE_SIZE
+    return 1 if is_done else max(2, int(np.ceil(1.3 * LEAST_SAMPLE_SIZE / fewest)))
 
 
 class LayerFit:
