@@ -12,7 +12,7 @@ TRIALS = 10
 
 @dataclass
 class Truth:
-    """``coefficients`` has a row for each population: the intercept, then a slope for each column."""
+    """``coefficients`` has a row for each population: the intercept, then the slopes."""
 
     table: pd.DataFrame
     family: str

@@ -8,7 +8,7 @@ from matplotlib import pyplot as plt
 from scipy import special, stats
 
 import mdplm
-from mdplm.results.diagnostics import effective_size, r_hat
+from mdplm.mixture.convergence import effective_size, r_hat
 from samples import FAMILIES, curved, fit, mixed, of_family, quick, two_lines
 
 TABLE, SECOND = two_lines()
@@ -99,11 +99,13 @@ def test_diagnostics_agree_with_arviz(persistence):
     assert effective_size(draws) == pytest.approx(float(arviz.ess(draws)), rel=0.03)
 
 
-@pytest.mark.filterwarnings("error::mdplm.ConvergenceWarning")
-def test_only_unreliable_predictions_are_warned_about():
+def test_a_traced_curve_and_unreliable_predictions_get_different_warnings():
     x = np.random.default_rng(0).uniform(size=(600, 3))
     model = mdplm.DPLM(np.sin(9 * x[:, 0] * x[:, 1]) + np.cos(7 * x[:, 2]), x)
-    assert model.fit(seed=1).diagnostics.r_hat["log_likelihood"] > 1.1
+    with pytest.warns(mdplm.PopulationWarning, match="trace a curve"):
+        summary = " ".join(str(model.fit(seed=1).summary()).split())
+    assert "do not read the clusters as populations" in summary
+    assert "population 0" not in summary
     with pytest.warns(mdplm.ConvergenceWarning, match="warmup=250"):
         model.fit(seed=1, chains=2, warmup=0, draws=20)
 
@@ -111,17 +113,21 @@ def test_only_unreliable_predictions_are_warned_about():
 def test_the_summary_stays_short_with_many_clusters():
     rng = np.random.default_rng(0)
     x = rng.normal(np.repeat(rng.normal(0, 9, (30, 20)), 30, axis=0))
-    result = fit(mdplm.DPLM(x[:, 0] + rng.normal(size=900), x), start_clusters=100)
+    model = mdplm.DPLM(x[:, 0] + rng.normal(size=900), x, procedure="published")
+    result = fit(model, start_clusters=100)
     assert result.partition().nunique() > 15
     assert len(str(result.summary()).splitlines()) < 60
 
 
-def test_arviz_gets_the_likelihood_of_y_given_x(result):
+def test_arviz_gets_the_likelihood_of_y_given_x():
+    # With so few draws, the predictive distribution uses them all.
+    result = fit(mdplm.DPLM.from_formula("y ~ x", TABLE), draws=100)
     data = result.to_arviz()
     pointwise = data.log_likelihood["y"].to_numpy()
     assert pointwise.shape == (*result.n_clusters.shape, len(TABLE))
     averaged = special.logsumexp(pointwise, axis=(0, 1)) - np.log(result.n_clusters.size)
     np.testing.assert_allclose(averaged, result.predict_distribution().logpdf(TABLE.y), atol=1e-5)
+    np.testing.assert_allclose(pointwise.sum(axis=2), result.traces["log_likelihood"], atol=1e-2)
     true = np.where(
         SECOND,
         stats.norm.logpdf(TABLE.y, 30 - TABLE.x, 0.5),

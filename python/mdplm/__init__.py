@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from mdplm._version import __version__ as __version__
 from mdplm.data.tables import CONVERTERS as _CONVERTERS
-from mdplm.errors import ConvergenceWarning, Interrupted, UnknownLevelWarning
+from mdplm.errors import ConvergenceWarning, Interrupted, PopulationWarning, UnknownLevelWarning
 from mdplm.layers.distribution import PredictiveDistribution
 from mdplm.models import DPGLM, DPLM, MDPLM, DPMixture
 from mdplm.prior import NormalPrior, Prior, VariancePrior
@@ -37,6 +37,7 @@ __all__ = [
     "Interrupted",
     "MDPLMResults",
     "NormalPrior",
+    "PopulationWarning",
     "PredictiveDistribution",
     "Prior",
     "RegressionResults",

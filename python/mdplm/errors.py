@@ -14,7 +14,11 @@ T = TypeVar("T")
 
 
 class ConvergenceWarning(UserWarning):
-    """The chains disagree enough to make predictions unreliable."""
+    """The chains disagree enough to make the results unreliable."""
+
+
+class PopulationWarning(ConvergenceWarning):
+    """The chains disagree on the populations, though not on the predictions."""
 
 
 class UnknownLevelWarning(UserWarning):

@@ -14,7 +14,14 @@ from mdplm.arguments import ColumnLike, Kinds, Seed, TableLike
 from mdplm.data.formula import Formula, read_formula
 from mdplm.data.schema import ROLES, build_schema
 from mdplm.data.tables import as_table, as_vector, shared_index
-from mdplm.errors import ConvergenceWarning, Interrupted, one_of, warn, whole_number
+from mdplm.errors import (
+    ConvergenceWarning,
+    Interrupted,
+    PopulationWarning,
+    one_of,
+    warn,
+    whole_number,
+)
 from mdplm.families import choose_family
 from mdplm.layers.default import DefaultProcedure, PlainProcedure
 from mdplm.layers.fit import Fit
@@ -157,11 +164,14 @@ class Model(Generic[R]):
             results = self._results(search)
         # Above layer 0, an MDPLM does not rest on its populations. Its summary still tells.
         fit = results._fit
-        message = trouble(fit)
-        if message is None and schedule.open_ended and not fit.stack.steps:
-            message = unsettled_populations(fit, results.diagnostics)
-        if message:
+        if message := trouble(fit):
             warn(message, ConvergenceWarning)
+        elif (
+            schedule.open_ended
+            and not fit.stack.steps
+            and (message := unsettled_populations(fit, results.diagnostics))
+        ):
+            warn(message, PopulationWarning)
         return results
 
     def _results(self, search: Search) -> R:

@@ -3,6 +3,7 @@
 They are dataclasses, so each argument is stated once and still shows in every signature.
 """
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -22,7 +23,7 @@ from mdplm.data.labels import match_levels, observed_levels
 from mdplm.data.schema import ROLES
 from mdplm.data.tables import as_table, as_vector, has_names, shared_index
 from mdplm.data.variables import Kind
-from mdplm.errors import one_of
+from mdplm.errors import PopulationWarning, one_of
 from mdplm.families import FAMILIES
 from mdplm.prior import Prior
 
@@ -77,7 +78,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if "transforms" in options:
             options["transform"] = options.pop("transforms")
         model = self._model(*data, **options | extra)
-        self.results_ = model.fit(seed=seed, progress=False, **sampling)
+        # An estimator is asked only for predictions.
+        with warnings.catch_warnings(action="ignore", category=PopulationWarning):
+            self.results_ = model.fit(seed=seed, progress=False, **sampling)
         return self
 
 

@@ -41,7 +41,8 @@ class LayerFit:
     def __init__(self, recipe: Recipe, rows: Rows, schedule: Schedule) -> None:
         self.layout = layout = fit_layout(recipe, rows)
         self.schedule = schedule
-        self.groups, group_starts, group_columns = None, [], []
+        self.groups, group_starts = None, []
+        group_columns: list[int] = []
         if rows.group is not None:
             order = np.argsort(rows.group, kind="stable")
             self.groups, firsts = np.unique(rows.group[order], return_index=True)

@@ -42,7 +42,7 @@ class Schedule:
             thin = 1
         lowest = {"chains": 1, "warmup": 0, "draws": 1, "thin": 1, "start_clusters": 1}
         highest = {"chains": 10_000, "start_clusters": 10_000}
-        checked = {
+        checked: dict[str, Any] = {
             name: whole_number(name, value, lowest[name], highest.get(name, 10**12))
             for name, value in given.items()
             if value is not None

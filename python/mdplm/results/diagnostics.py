@@ -98,9 +98,9 @@ def unsettled_populations(fit: Fit, diagnostics: pd.DataFrame) -> str | None:
     checked, longer = _checked_rows(diagnostics), f"thin={4 * fit.schedule.thin}"
     if not has_populations(fit, diagnostics):
         return (
-            f"the chains do not agree on the populations (R-hat reaches {checked['r_hat'].max():.3g}"
-            "), so do not read the clusters as populations. If they are lines that trace a curve, "
-            "predictions still hold; for populations, add the curve's terms to the formula. "
+            f"the chains do not agree on the populations (R-hat is over {MOST_R_HAT}), so do not "
+            "read the clusters as populations. If they are lines that trace a curve, predictions "
+            "still hold; for populations, add the curve's terms to the formula. "
             f"Otherwise try {longer}, or give n_components="
         )
     if (fewest := checked["ess"].min()) <= LEAST_SAMPLE_SIZE:

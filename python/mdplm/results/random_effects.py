@@ -31,7 +31,8 @@ def _named_factors(fit: Fit) -> list[tuple[str, list[str], FactorDraws]]:
 
 def variance_draws(fit: Fit) -> dict[tuple[str, str], np.ndarray]:
     """By group and term: standard deviations, and then correlations."""
-    deviations, correlations = {}, {}
+    deviations: dict[tuple[str, str], np.ndarray] = {}
+    correlations = {}
     for group, effects, each in _named_factors(fit):
         sds = each.standard_deviations
         deviations |= {(group, name): sds[:, k] for k, name in enumerate(effects)}
