@@ -55,6 +55,8 @@ class MixedResponse final : public GlmResponse, public GroupEffects {
   }
 
  private:
+  static constexpr int kTradingRounds = 10;
+
   LevelEffects& own() { return factors_[0]; }
 
   void set_eta(const double* theta, const Tile& tile) override {
@@ -167,7 +169,13 @@ class MixedResponse final : public GlmResponse, public GroupEffects {
       each.refresh(rng);
       each.update_covariance(rng);
     }
-    for (const Overlap& overlap : overlaps_) trade(overlap, parts, rng);
+    // Only the priors say how overlapping effects share their sum, and these steps read no rows.
+    for (int round = 0; round < kTradingRounds && !overlaps_.empty(); ++round) {
+      for (const Overlap& overlap : overlaps_) trade(overlap, parts, rng);
+      for (LevelEffects& each : factors_) {
+        if (!each.prior.is_fixed()) each.prior.update(each.values, rng);
+      }
+    }
   }
 
   void find_overlaps(const Table& table, size_t inner) {

@@ -7,8 +7,8 @@
 // which elements differ between clusters and which are near zero. Elements in one tier share c, q
 // and e. The first `held_tiers` keep c at scale^2 / 2: if clusters could become identical in every
 // parameter, the data would no longer limit their number. With `held_mean`, each m_j is instead
-// Student's t of fixed scale, which has no spike at zero to bias a weak effect. `first_spread`
-// fixes the first element's standard deviation alone, if V is diagonal.
+// Student's t of fixed scale, times `mean_units`, which has no spike at zero to bias a weak effect.
+// `first_spread` fixes the first element's standard deviation alone, if V is diagonal.
 #pragma once
 
 #include "model/block.hpp"
@@ -31,6 +31,8 @@ class NormalHierarchy {
         spread_scale_(settings.number(name + "spread_scale")),
         nu_(settings.number(name + "tail_degrees")),
         mean_(Vector::Constant(size, is_sampled(fixed_mean_) ? 0 : fixed_mean_)),
+        mean_units_(settings.has(name + "mean_units") ? settings.numbers(name + "mean_units", size)
+                                                      : Vector::Ones(size)),
         tier_sizes_(Vector::Zero(*std::max_element(tiers_.begin(), tiers_.end()) + 1)),
         normal_(is_full_ ? size : 0),
         conditional_(is_full_ ? size : 0),
@@ -136,7 +138,8 @@ class NormalHierarchy {
     if (is_mean_held_) {
       for (Index j = 0; j < size(); ++j) {
         mean_precisions_[j] =
-            2 * draw_gamma(rng, (nu_ + 1) / 2) / (nu_ * variance + mean_[j] * mean_[j]);
+            2 * draw_gamma(rng, (nu_ + 1) / 2) /
+            (nu_ * variance * mean_units_[j] * mean_units_[j] + mean_[j] * mean_[j]);
       }
       return;
     }
@@ -191,7 +194,7 @@ class NormalHierarchy {
   bool is_full_, is_mean_held_;
   double fixed_mean_, fixed_spread_, first_spread_, mean_scale_, spread_scale_, nu_,
       log_normalizer_ = 0;
-  Vector mean_, tier_sizes_, diagonal_, shift_, spread_rates_, mean_precisions_;
+  Vector mean_, mean_units_, tier_sizes_, diagonal_, shift_, spread_rates_, mean_precisions_;
   Matrix precision_;
   CanonicalNormal normal_, conditional_;
   Vector factor_, scratch_, tier_sums_;

@@ -16,13 +16,14 @@ class BirthDeath final : public Division {
   using Division::Division;
 
   // Clusters are picked whatever their size, so that a small one is soon offered its death.
-  void attempt() override {
+  bool attempt() override {
     Rng& rng = state_.rng;
     const int count = state_.n_occupied(), place = rng.below(count), host = occupied_slot(place);
-    const bool is_birth = rng.uniform() < birth_probability(count);
+    const bool is_birth = rng.uniform() < kBirthProbability;
+    if (!is_birth && count == 1) return false;
     const int other = is_birth ? host : occupied_slot((place + 1 + rng.below(count - 1)) % count);
     gather_pool(host, other);
-    if (pool_.size() < 2) return;
+    if (pool_.size() < 2) return false;
     do {
       for (int side = 0; side < 2; ++side) {
         do anchors_[side] = pool_[rng.below(static_cast<int>(pool_.size()))];
@@ -31,14 +32,14 @@ class BirthDeath final : public Division {
     } while (anchors_[0] == anchors_[1]);
     begin(host, other);
     const int fewer = count - !is_birth;
-    const double log_choice =
-        std::log((1 - birth_probability(fewer + 1)) / birth_probability(fewer) / (fewer + 1));
+    const double log_choice = std::log((1 - kBirthProbability) / kBirthProbability / (fewer + 1));
     is_birth ? try_birth(host, log_choice) : try_death(host, other, log_choice);
+    return true;
   }
 
  private:
   // Most births fail, and deaths are what a chain waits for.
-  static double birth_probability(int count) { return count == 1 ? 1 : 0.2; }
+  static constexpr double kBirthProbability = 0.2;
 
   int occupied_slot(int place) const {
     int slot = 0;

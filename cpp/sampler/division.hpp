@@ -21,8 +21,7 @@ class Division {
     due_ += is_sampled(rate) ? std::min(budget * recent_moves_ / recent_work_, 20.0) : rate;
     for (; due_ >= 1; due_ -= 1) {
       const Index before = state_.tile.work.total();
-      attempt();
-      if (!is_warmup) continue;
+      if (!attempt() || !is_warmup) continue;
       constexpr double kMemory = 0.97;
       recent_work_ =
           kMemory * recent_work_ + static_cast<double>(state_.tile.work.total() - before);
@@ -30,7 +29,8 @@ class Division {
     }
   }
 
-  virtual void attempt() = 0;
+  // Whether there was anything to try
+  virtual bool attempt() = 0;
 
  protected:
   void gather_pool(int first, int second) {

@@ -16,7 +16,10 @@ class SplitMerge final : public Division {
  public:
   using Division::Division;
 
-  void attempt() override { attempt_under(0); }
+  bool attempt() override {
+    attempt_under(0);
+    return true;
+  }
 
   // `pressure` is added to the log prior odds of one more cluster.
   void attempt_under(double pressure) {

@@ -95,7 +95,7 @@ def test_partition_frequencies_of_a_fitted_dplm():
         covariate_floor=FIXED.floor,
         response_floor=FIXED.floor,
     )
-    model = mdplm.DPLM(data["y"], data[["x"]], prior=prior, transform=None)
+    model = mdplm.DPLM(data["y"], data[["x"]], prior=prior, procedure="published")
     fit = model.fit(chains=BATCHES, warmup=100, draws=1500, seed=1, n_jobs=1)
 
     standardized = (data - data.mean()) / data.std(ddof=0)

@@ -24,8 +24,8 @@ def expected_losses(draws, is_binder):
     return UNITS * np.mean(2 * joint - entropy(PARTITIONS)[:, None] - entropy(draws), axis=1)
 
 
-def search_from_each_draw(draws, is_binder):
-    found = [core.search_partition(draws.T, is_binder, start) for start in range(len(draws))]
+def search_from_each_draw(draws, is_binder, most=UNITS):
+    found = [core.search_partition(draws.T, is_binder, start, most) for start in range(len(draws))]
     losses, partitions = map(np.array, zip(*found, strict=True))
     return losses, partitions
 
@@ -60,3 +60,14 @@ def test_every_start_ends_at_a_local_minimum_with_the_stated_loss(seed, is_binde
         movers = [*np.eye(UNITS, dtype=bool), *(partition == k for k in set(partition))]
         neighbours = [np.where(moved, k, partition) for moved in movers for k in {-1, *partition}]
         assert expected[partition_numbers(np.array(neighbours))].min() >= loss - 1e-9
+
+
+@pytest.mark.parametrize("is_binder", [False, True])
+def test_the_search_keeps_to_the_number_of_clusters_allowed(is_binder):
+    draws = np.random.default_rng(0).integers(2, size=(12, UNITS))
+    counts = [
+        max(len(set(partition)) for partition in search_from_each_draw(draws, is_binder, most)[1])
+        for most in (2, UNITS)
+    ]
+    assert counts[0] <= 2
+    assert counts[1] > 2 or not is_binder

@@ -13,6 +13,8 @@ from mdplm.data.response import Response
 from mdplm.data.variables import Variable, read_numbers
 from mdplm.families.censoring import completed
 
+LOGISTIC_SD = np.pi / np.sqrt(3)
+
 
 @dataclass
 class Terms:
@@ -57,6 +59,8 @@ class Family(ABC):
     has_classes: ClassVar[bool] = False  # its mean is a probability for each label
     has_zero_part: ClassVar[bool] = False
     lowest: ClassVar[float] = -np.inf
+    # The size of a strong effect on the linear predictor, which scales the slopes' prior
+    link_unit: ClassVar[float] = 1.0
 
     @classmethod
     def for_response(cls, response: Variable, values: pd.Series, is_censored: bool) -> "Family":

@@ -10,7 +10,7 @@ from mdplm._native import core
 from mdplm.data.labels import match_levels
 from mdplm.data.response import Response
 from mdplm.data.variables import Variable, check_counts
-from mdplm.families.base import Family, Law, Terms
+from mdplm.families.base import LOGISTIC_SD, Family, Law, Terms
 
 # Keeps logarithms, and the working residuals of a rare class, finite.
 LEAST_PROBABILITY = 1e-9
@@ -35,6 +35,7 @@ def logit_baseline(response: Response) -> np.ndarray:
 
 
 class LogitLink(Family):
+    link_unit = LOGISTIC_SD
     lowest = 0.0
 
     def link(self, mean: np.ndarray) -> np.ndarray:

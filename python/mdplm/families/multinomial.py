@@ -6,7 +6,7 @@ from scipy import special
 
 from mdplm.data.response import Response
 from mdplm.data.variables import Variable
-from mdplm.families.base import Family, Terms
+from mdplm.families.base import LOGISTIC_SD, Family, Terms
 from mdplm.families.binomial import LEAST_PROBABILITY, working_shares
 
 MOST_CLASSES = 100
@@ -17,6 +17,7 @@ class Classes(Family):
 
     is_discrete = True
     has_classes = True
+    link_unit = LOGISTIC_SD
     lowest = 0.0
 
     @staticmethod

@@ -16,7 +16,7 @@ from mdplm.data.rows import Column, Rows
 from mdplm.families import Family, Multinomial
 from mdplm.mixture import relevance
 from mdplm.mixture.factors import Factor, fit_factors
-from mdplm.mixture.features import Continuous, Feature, fit_feature, guarded
+from mdplm.mixture.features import Categorical, Continuous, Feature, fit_feature, guarded
 from mdplm.mixture.outcome import Outcome, fit_outcome
 from mdplm.prior import Prior, settings
 
@@ -172,6 +172,8 @@ class Layout:
         if self.outcome is None:
             return []
         owners = [-1 if self.quiet[j] else j for j, f in enumerate(self.features) for _ in f.names]
+        # A dummy's coefficient spans two standard deviations or more.
+        units = [1 + isinstance(f, Categorical) for f in self.features for _ in f.names]
         tiers = np.unique([-2] * self.has_intercept + owners, return_inverse=True)[1]
         block = self.outcome.block(self.places.n_regressors, self.prior)
         block |= {
@@ -186,6 +188,7 @@ class Layout:
             tiers=tiers,
             held_tiers=self.has_populations or not self.gaussian,
             held_mean=self.has_populations,
+            mean_units=self.outcome.family.link_unit * np.array([1] * self.has_intercept + units),
             full=self.prior.correlated_coefficients,
         )
         for r, (factor, place) in enumerate(zip(self.factors, self.places.factors, strict=True)):

@@ -1,7 +1,7 @@
 """How the covariates shift the probability of each population.
 
 Each draw's memberships are regressed on the covariates, and a wild bootstrap adds the sampling
-error of that regression. The cells' own probabilities would miss any shift too slight to divide one.
+error of that regression. The cells' own shares would miss any shift too slight to divide one.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-# Rscript tests/reference/mixed_models.R > tests/reference/mixed_models.csv
+# Rscript mixed_models.R > mixed_models.csv
 # lme4's fixed effects and standard deviations for classic data sets.
 suppressMessages(library(lme4))
 studies <- list(
