@@ -50,7 +50,9 @@ def coverage(sets: int) -> None:
             hit = truth.between(ends.lower, ends.upper).to_dict()
             hits.append(hit | {"one population": len(fit.params) == 1})
         shares = pd.DataFrame(hits).mean().round(2).to_dict()
-        print(f"{subjects} subjects, balanced {is_balanced}, {len(hits)} sets: {shares}", flush=True)
+        print(
+            f"{subjects} subjects, balanced {is_balanced}, {len(hits)} sets: {shares}", flush=True
+        )
 
 
 def classes(sets: int) -> None:
@@ -61,9 +63,15 @@ def classes(sets: int) -> None:
             table = visits(rng, 100, is_balanced=seed % 2 == 0)
             age, level, slope = (
                 values[table.subject]
-                for values in (rng.uniform(20, 60, 100), rng.normal(size=100), rng.choice(slopes, 100))
+                for values in (
+                    rng.uniform(20, 60, 100),
+                    rng.normal(size=100),
+                    rng.choice(slopes, 100),
+                )
             )
-            table = table.assign(age=age, y=rng.normal(0.03 * age + level + slope * table.time, 0.5))
+            table = table.assign(
+                age=age, y=rng.normal(0.03 * age + level + slope * table.time, 0.5)
+            )
             model = mdplm.DPLM.from_formula("y ~ time + age", table, groups="subject")
             found.append(len(model.fit(seed=seed).params))
         print(f"{len(slopes)} classes, found in {np.mean(np.equal(found, len(slopes))):.0%}")
@@ -97,7 +105,9 @@ def efficiency(sets: int) -> None:
 
     for subjects in (60, 1000):
         table = trial(0, subjects)
-        columns = [robjects.FloatVector(table[name]) for name in ("subject", "time", "treated", "y")]
+        columns = [
+            robjects.FloatVector(table[name]) for name in ("subject", "time", "treated", "y")
+        ]
         seconds, *draws = robjects.r(MCMCGLMM)(*columns)
         theirs = effective_size(np.reshape(draws, (-1, 1, 5000))).min() / seconds
         for options in ({}, {"n_components": 1}):

@@ -12,8 +12,9 @@ constexpr double kSettlingConcentration = 1e-3;
 // The work given to each kind of move, relative to the rest of a sweep
 constexpr double kSettlingShare = 0.6, kSamplingShare = 0.1, kPopulationShare = 0.5,
                  kBirthShare = 1.5;
-// With more units, populations seldom come and go once warm-up is over, and get less of the work.
-constexpr double kFewUnits = 700;
+// With more rows, populations seldom come and go, and their moves get less of the work. Warm-up has
+// this many times the rows at the full share.
+constexpr double kFewRows = 700, kWarmupRows = 3;
 
 std::vector<Settings> cell_blocks(std::vector<Settings> blocks, const ChainOptions& options) {
   require(!blocks.empty(), "no blocks");
@@ -237,8 +238,8 @@ void Chain::sweep(bool is_warmup) {
   if (cells_.concentration > 0 && may_change_count(cells_))
     cell_moves_.run(options_.split_merge_rate, budget, is_warmup);
   if (populations_ && may_change_count(clusters_) && !is_adapting_) {
-    const double work =
-        sweep_work_ * (is_warmup ? 1 : std::min(1.0, kFewUnits / cells_.units.count()));
+    const double few = kFewRows * (is_warmup ? kWarmupRows : 1),
+                 work = sweep_work_ * std::min(1.0, few / static_cast<double>(table_.n_rows));
     population_moves_->run(options_.split_merge_rate, kPopulationShare * work, is_warmup);
     births_->run(options_.split_merge_rate, kBirthShare * work, is_warmup);
   }

@@ -122,7 +122,7 @@ class Model(Generic[R]):
         ----------
         chains, warmup, draws, thin
             Each chain runs ``warmup + draws * thin`` sweeps. The defaults are 8, 250, 125 and 2, or
-            4, 200, 250 and 1 above 5,000 rows. Unless you give one of the last three, the run is
+            4, 100, 250 and 1 above 5,000 rows. Unless you give one of the last three, the run is
             lengthened until the chains agree. If you give ``draws``, ``thin`` defaults to 1.
         seed
             The same seed gives the same draws for any ``n_jobs``.

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MEMORY_LIMIT = 4 * 2**30
 _MOST_LABELS = 40_000_000
-_MOST_ROWS_WITHOUT_PILOT = 5000
+_PILOT_ROWS, _PILOT_UNITS, _PILOT_SWEEPS = 1250, 150, 250
 _LOG_MIXING_PRIOR, _COMPLETE_MIXING = (2.0, 4.0), 1e7
 # Cells need not trace the covariates closely, and a sampled alpha would make dozens for a flat one.
 _CELL_CONCENTRATION = 0.05
@@ -37,7 +37,7 @@ class Schedule:
     @classmethod
     def for_rows(cls, n_rows: int, **given: int | None) -> "Schedule":
         """Several short chains predict better than one long one. Large data need fewer."""
-        chains, warmup, draws, thin = (8, 250, 125, 2) if n_rows <= 5000 else (4, 200, 250, 1)
+        chains, warmup, draws, thin = (8, 250, 125, 2) if n_rows <= 5000 else (4, 100, 250, 1)
         if given.get("draws") is not None:
             thin = 1
         lowest = {"chains": 1, "warmup": 0, "draws": 1, "thin": 1, "start_clusters": 1}
@@ -75,6 +75,21 @@ class Problem:
     @property
     def n_units(self) -> int:
         return len(self.group_starts) - 1 if self.group_starts else len(self.table)
+
+    def of_units(self, units: np.ndarray) -> "Problem":
+        """With the levels of random effects numbered afresh."""
+        rows, starts = units, []
+        if self.group_starts:
+            sizes = np.diff(self.group_starts)
+            rows = np.flatnonzero(np.repeat(np.isin(np.arange(len(sizes)), units), sizes))
+            starts = [0, *sizes[units].cumsum().tolist()]
+        table, last = self.table[rows], dict(self.blocks[-1])
+        for name in (name for name in last if name.endswith("_level")):
+            levels, table[:, last[name]] = np.unique(table[:, last[name]], return_inverse=True)
+            last[f"{name}s"] = len(levels)
+        missing = None if self.missing is None else self.missing[rows]
+        blocks = [*self.blocks[:-1], last]
+        return replace(self, blocks=blocks, table=table, missing=missing, group_starts=starts)
 
     def chain(self, **options: object) -> "Chain":
         settings, prior = core.ChainOptions(), self.prior
@@ -134,14 +149,13 @@ def _start(
     some of its rows.
     """
     n, seed = problem.n_units, int(rng.integers(2**63))
-    if n <= _MOST_ROWS_WITHOUT_PILOT or problem.group_starts or schedule.start_clusters:
+    size = max(n // 10, _PILOT_ROWS * n // len(problem.table), _PILOT_UNITS)
+    if n <= 2 * size or schedule.start_clusters:
         spread_out = round(np.sqrt(min(n, 1600)) * 2 ** rng.uniform(-1.5, 0.5))
         return {"seed": seed, "start_clusters": schedule.start_clusters or max(spread_out, 1)}
-    rows = np.sort(rng.choice(n, max(n // 10, _MOST_ROWS_WITHOUT_PILOT // 3), replace=False))
-    missing = None if problem.missing is None else problem.missing[rows]
-    smaller = replace(problem, table=problem.table[rows], missing=missing)
+    smaller = problem.of_units(np.sort(rng.choice(n, size, replace=False)))
     pilot = smaller.chain(**_start(smaller, schedule, rng, monitor))
-    pilot.run(schedule.warmup, 1, 1, lambda _: monitor.advance())
+    pilot.run(_PILOT_SWEEPS, 1, 1, lambda _: monitor.advance())
     draw = pilot.take_draws()
     count = draw["n_clusters"][0]
     return {
