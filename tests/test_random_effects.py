@@ -44,7 +44,7 @@ def test_groups_imply_a_random_intercept(result):
     assert (row.group, row.term) == ("subject", "Intercept")
     assert row.lower < 1 < row.upper
     effects = result.random_effects().set_index("level")
-    levels = TABLE.groupby("subject").level.first()
+    levels = TABLE.groupby("subject")["level"].first()
     assert np.corrcoef(effects.estimate[levels.index], levels)[0, 1] > 0.95
 
 
@@ -60,6 +60,17 @@ def test_a_known_group_has_its_effect_and_a_new_one_the_wider_interval(result):
         distribution = result.predict_distribution(new)
         assert rmse(distribution.mean(), TABLE["mean"] - TABLE.level) < 0.25
         assert distribution.std().mean() == pytest.approx(np.sqrt(1.16), rel=0.15)
+
+
+def test_an_effect_is_for_all_groups_unless_asked_for_by_group():
+    slopes = np.random.default_rng(1).normal(0.5, 0.3, 80)
+    table = TABLE.assign(y=TABLE.y + (slopes[TABLE.subject] - 0.5) * TABLE.time)
+    result = fit(mdplm.DPLM.from_formula("y ~ time + (time | subject)", table), draws=200)
+    expected = np.sqrt((slopes.var() + 0.16 / 17.5) / 80)
+    assert result.marginal_effects().sd["time"] == pytest.approx(expected, rel=0.2)
+    later = table.assign(time=table.time + 1)
+    assert result.contrast(later, table).sd[0] == pytest.approx(expected, rel=0.2)
+    assert rmse(result.marginal_effects(by="subject").estimate, slopes) < 0.12
 
 
 def test_a_new_groups_count_is_averaged_over_its_effect():

@@ -62,12 +62,9 @@ def test_every_start_ends_at_a_local_minimum_with_the_stated_loss(seed, is_binde
         assert expected[partition_numbers(np.array(neighbours))].min() >= loss - 1e-9
 
 
-@pytest.mark.parametrize("is_binder", [False, True])
-def test_the_search_keeps_to_the_number_of_clusters_allowed(is_binder):
-    draws = np.random.default_rng(0).integers(2, size=(12, UNITS))
-    counts = [
-        max(len(set(partition)) for partition in search_from_each_draw(draws, is_binder, most)[1])
-        for most in (2, UNITS)
-    ]
-    assert counts[0] <= 2
-    assert counts[1] > 2 or not is_binder
+def test_the_search_keeps_to_the_number_of_clusters_allowed():
+    # Each unit is with each other in under half the draws, so Binder's loss would part them all.
+    draws = np.random.default_rng(0).integers(3, size=(60, UNITS))
+    for most in (3, UNITS):
+        partitions = search_from_each_draw(draws, True, most)[1]
+        assert max(len(set(partition)) for partition in partitions) == most

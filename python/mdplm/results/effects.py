@@ -1,6 +1,7 @@
 """How the mean responds to each variable. Every effect is an average of draws of the mean."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from mdplm.data.covariates import regressor_names
 from mdplm.data.rows import Rows
 from mdplm.data.scales import Scale, gross_values
 from mdplm.layers.fit import Fit
+from mdplm.mixture.layout import is_by_group
 from mdplm.running import Runner
 
 _MOST_SHUFFLED, _GRID_POINTS = 1000, 25
@@ -44,6 +46,18 @@ def _subgroups(by: pd.Series | None, n_rows: int) -> tuple[np.ndarray, pd.Index]
     return codes, values.rename("by" if by.name is None else by.name)
 
 
+def _for_new_groups(fit: Fit, rows: Rows, codes: np.ndarray) -> Rows:
+    """An average over several groups is one for all such groups, as lme4's fixed effects are.
+
+    Only a group that has a subgroup to itself keeps its own effects.
+    """
+    if not fit.stack.layers[0].layout.factors or rows.levels is None:
+        return rows
+    is_own = rows.group is not None and is_by_group(rows.group, codes).all()
+    levels = np.where(is_by_group(rows.levels, codes), rows.levels, -1)
+    return replace(rows, levels=levels, group=rows.group if is_own else None)
+
+
 def _table(fit: Fit, draws: np.ndarray, index: pd.Index, tails: list[float]) -> pd.DataFrame:
     """``draws`` is draws by the index, and by any classes."""
     if draws.ndim == 3:
@@ -62,6 +76,7 @@ def contrast(
     fit: Fit, a: Rows, b: Rows, by: pd.Series | None, is_ratio: bool, tails: list[float]
 ) -> pd.DataFrame:
     (codes, index), everything = _subgroups(by, len(a)), np.arange(len(a))
+    a, b = _for_new_groups(fit, a, codes), _for_new_groups(fit, b, codes)
     if not is_ratio:
         draws = _averages(fit, lambda p: _differences(fit, a.take(p), b.take(p)), everything, codes)
         return _table(fit, draws, index, tails)
@@ -113,6 +128,7 @@ def marginal_effects(
     fit: Fit, rows: Rows, by: pd.Series | None, tails: list[float]
 ) -> pd.DataFrame:
     codes, subgroups = _subgroups(by, len(rows))
+    rows = _for_new_groups(fit, rows, codes)
     effects: dict[str, np.ndarray] = {}
     for j in range(fit.schema.covariates.n_variables):
         for name, before, after in _changes(fit, rows, j):
@@ -133,6 +149,7 @@ def marginal_effects(
 def partial_dependence(fit: Fit, rows: Rows, j: int, tails: list[float]) -> pd.DataFrame:
     variable, family = fit.schema.covariates.variables[j], fit.stack.family
     known, codes = _known_values(fit, rows, j), _subgroups(None, len(rows))[0]
+    rows = _for_new_groups(fit, rows, codes)
     grid = np.arange(len(variable.levels), dtype=float) if variable.levels else np.unique(known)
     if len(grid) > _GRID_POINTS and not variable.levels:
         grid = np.linspace(grid[0], grid[-1], _GRID_POINTS)
