@@ -24,6 +24,8 @@ FAMILIES = {
     "binary": "binomial",
     "multiclass": "multinomial",
 }
+# For the ablation, "process" is the Gaussian process and its layer on top of a single GLM.
+OURS = {"mdplm": {}, "process": {"n_components": 1, "layers": 1, "noise_rates": [0.1], "cv": 2}}
 
 
 def our_forecast(fit: mdplm.RegressionResults, task: Task, test: pd.DataFrame) -> Forecast:
@@ -61,15 +63,14 @@ def run(model: str, task: Task, n_splits: int) -> pd.DataFrame:
     records = []
     for split, (train, test) in enumerate(task.splits(n_splits)):
         start = time.process_time()
-        if model == "mdplm":
-            fit = mdplm.MDPLM.from_formula(
-                f"`{task.response}` ~ .", train, family=FAMILIES[task.kind], kinds=task.kinds
-            ).fit(seed=split)
+        if model in OURS:
+            options = {"family": FAMILIES[task.kind], "kinds": task.kinds} | OURS[model]
+            ours = mdplm.MDPLM.from_formula(f"`{task.response}` ~ .", train, **options)
+            fit = ours.fit(seed=split, draws=None if model == "mdplm" else 12)
             seconds = time.process_time() - start
-            results = {
-                "mdplm": our_forecast(fit, task, test),
-                "layer_0": our_forecast(fit.layers[0], task, test),
-            }
+            results = {model: our_forecast(fit, task, test)}
+            if model == "mdplm":
+                results["layer_0"] = our_forecast(fit.layers[0], task, test)
         else:
             try:
                 results = {model: forecast(model, task, train, test)}
@@ -94,13 +95,14 @@ def report(scores: pd.DataFrame) -> None:
     rows = []
     for (task, kind), table in means.groupby(["task", "kind"], sort=False):
         table = table.droplevel(["task", "kind"])
-        ours, peers = table.loc["mdplm"], table.drop(["mdplm", "layer_0"])
+        ours, peers = table.loc["mdplm"], table.drop([*OURS, "layer_0"])
         rows.append(
             {
                 "task": task,
                 "kind": kind,
                 "RMSE": ours.rmse,
-                "layer 0": table.rmse["layer_0"],
+                "layer 0": table.rmse["layer_0"] / ours.rmse,
+                "process": table.rmse["process"] / ours.rmse,
                 "best peer": peers.rmse.idxmin(),
                 "RMSE ratio": ours.rmse / peers.rmse.min(),
                 "NLPD": ours.nlpd,
@@ -140,7 +142,7 @@ def main() -> None:
     for task in all_tasks(arguments.data):
         if arguments.development and task.name in SET_ASIDE:
             continue
-        for model in ("mdplm", *arguments.peers):
+        for model in (*OURS, *arguments.peers):
             path = arguments.cache / f"{task.name}.{model}.csv"
             if not path.exists():
                 with threadpool_limits(1):

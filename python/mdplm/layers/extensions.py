@@ -39,7 +39,7 @@ class GroupedExtension(ProcessExtension):
 
     def errors(self, above: Prediction) -> np.ndarray:
         """The layer's own, which hold those of the slopes and groups, plus the curve's."""
-        own = above.layer_errors(above.stage.layer.draws.count)
+        own = above.errors_of(above.stage.layer, above.stage.layer.draws.count)
         return own + self.step.taken * self.direction.errors(above.given, len(own))
 
     def recipe(self, first: Recipe) -> Recipe:
@@ -93,11 +93,9 @@ class UngroupedExtension(ProcessExtension):
         do not cancel: the variances are averaged, by each one's part in the prediction.
         """
         assert above.below is not None
-        plain = above.below.errors()
-        part, own = (
-            above.stage.share * self.step.taken,
-            self.direction.errors(above.given, len(plain)),
-        )
+        part = above.stage.share * self.step.taken
+        plain = above.below.errors(is_minor=part >= 0.5)
+        own = self.direction.errors(above.given, len(plain))
         return np.sqrt(1 - part) * plain + np.sqrt(part) * own
 
     def schedule(self, first: Schedule) -> Schedule:

@@ -108,12 +108,14 @@ class Inputs:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The values with a typical one in each gap, the rows that have gaps, and their copies.
 
-        Typical is the copies' mean, or for a factor the level of the likest donor.
+        Typical is the copies' mean, or for a factor their commonest level.
         """
         gaps, filled, factors = np.isnan(values).any(axis=1), values.copy(), list(self.n_levels)
         copies = self._completed(values[gaps], training)
         typical = copies[0] + (copies - copies[0]).mean(axis=0)
-        typical[:, factors] = copies[0][:, factors]
+        levels = copies[:, :, factors]
+        commonest = (levels[:, None] == levels).sum(axis=0).argmax(axis=0)
+        typical[:, factors] = np.take_along_axis(levels, commonest[None], axis=0)[0]
         filled[gaps] = typical
         return filled, gaps, copies
 
@@ -127,10 +129,10 @@ class Inputs:
             donors = training[~np.isnan(training[:, j])]
             donors, gaps = donors[spaced(len(donors), _MOST_DONORS)], np.isnan(values[:, j])
             if len(donors):
-                copies[:, gaps, j] = donors[self._nearest(values[gaps], donors, j), j].T
+                copies[:, gaps, j] = self._donated(values[gaps], donors, j).T
         return np.nan_to_num(copies, copy=False)
 
-    def _nearest(self, values: np.ndarray, donors: np.ndarray, column: int) -> np.ndarray:
+    def _donated(self, values: np.ndarray, donors: np.ndarray, column: int) -> np.ndarray:
         theirs, ours = self._expanded(donors), self._expanded(values)
         missing = theirs[column] - theirs[column].mean(axis=0)
         known = np.ma.masked_invalid(np.hstack(theirs))
@@ -144,5 +146,8 @@ class Inputs:
         # Ties, and differences of rounding, give way to one shuffled order.
         distances += 1e-6 * np.random.default_rng(0).random(len(donors))
         # Few donors must not all be used for every row.
-        used = int(np.clip(2 * np.sqrt(len(donors)), 1, min(IMPUTATIONS, len(donors))))
-        return np.argsort(distances, axis=1)[:, np.arange(IMPUTATIONS) % used]
+        used = int(np.clip(2 * np.sqrt(len(donors)), 1, min(3 * IMPUTATIONS, len(donors))))
+        # Quantiles of their values have less noise than a sample. Columns are paired at random.
+        places = (np.random.default_rng(column).permutation(IMPUTATIONS) + 0.5) / IMPUTATIONS
+        pool = np.sort(donors[np.argsort(distances, axis=1)[:, :used], column], axis=1)
+        return pool[:, (places * used).astype(int)]

@@ -58,7 +58,7 @@ class Extension(ABC, Generic[D]):
         """The next layer takes its offset as known, so its errors add to those below it."""
         assert above.below is not None
         errors = above.below.errors()
-        return errors + np.sqrt(above.stage.share) * above.layer_errors(len(errors))
+        return errors + np.sqrt(above.stage.share) * above.errors_of(above.stage.layer, len(errors))
 
     def finished(self, training: "Prediction", direction: D, _: Monitor) -> tuple[Self, Rows]:
         """This extension once it knows its step, and the next layer's training rows."""
@@ -193,17 +193,21 @@ class Prediction:
             eta = eta + miss
         return draws
 
-    def errors(self) -> np.ndarray:
-        """Draws of the error of the mean, on the link scale."""
+    def errors(self, is_minor: bool = False) -> np.ndarray:
+        """Draws of the error of the mean, on the link scale.
+
+        Where they are a minor part of a larger error, layer 0 repeats a few of its draws.
+        """
+        layer = self.stage.layer
         if self.stage.extension is None:
-            return self.layer_errors(self.stage.layer.draws.count)
+            return self.errors_of(layer.for_distributions if is_minor else layer, layer.draws.count)
         return self.stage.extension.errors(self)
 
-    def layer_errors(self, n_draws: int) -> np.ndarray:
+    def errors_of(self, layer: Layer, n_draws: int) -> np.ndarray:
         """Those of this stage's layer alone, given its offset."""
-        family, draws = self.family, self.stage.layer.mean_draws(self.seen)
-        errors = _link_difference(family, *map(family.full_link, (draws, draws.mean(axis=0))))
-        return errors[np.arange(n_draws) * len(draws) // n_draws]
+        family, draws = self.family, layer.mean_draws(self.seen)
+        draws = draws[np.arange(n_draws) * len(draws) // n_draws]
+        return _link_difference(family, *map(family.full_link, (draws, draws.mean(axis=0))))
 
 
 @dataclass(frozen=True)
