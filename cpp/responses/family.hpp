@@ -51,6 +51,10 @@ class Family {
 
   // Terms that depend only on the outcome may be left out.
   virtual Lane log_likelihood(const Lane* eta, Outcome outcome, Shapes phi) const = 0;
+  // The same, where it is needed only for the rows whose response is zero
+  virtual Lane log_likelihood_of_zeros(const Lane* eta, Outcome outcome, Shapes phi) const {
+    return log_likelihood(eta, outcome, phi);
+  }
   // The derivative in predictor `which`, and a positive curvature such as Fisher's information
   virtual void differentiate(const Lane* eta, int which, Outcome outcome, Shapes phi, Lane& slope,
                              Lane& curvature) const = 0;

@@ -15,6 +15,10 @@ class NegativeBinomial final : public Family {
            total * softplus_lane(log_odds);
   }
 
+  Lane log_likelihood_of_zeros(const Lane* eta, Outcome, Shapes phi) const override {
+    return -phi[0] * softplus_lane(*eta - std::log(phi[0]));
+  }
+
   void differentiate(const Lane* eta, int, Outcome outcome, Shapes phi, Lane& slope,
                      Lane& curvature) const override {
     const Lane share = logistic_lane(*eta - std::log(phi[0]));

@@ -15,27 +15,23 @@ class Ordinal final : public Family {
 
   // logistic(u) - logistic(l) = logistic(u) logistic(-l) (1 - exp(l - u))
   Lane log_likelihood(const Lane* eta, Outcome outcome, Shapes gaps) const override {
-    set_cuts(gaps);
-    for (int c = 1; c + 1 < classes_; ++c) log_widths_[c] = log_complement(-gaps[c - 1]);
-    const Lane lower = by_class(&cuts_[0], outcome) - *eta;
-    const Lane upper = by_class(&cuts_[1], outcome) - *eta;
-    return by_class(&log_widths_[0], outcome) + upper.min(0.0) - lower.max(0.0) -
+    const Classes own = classes_of(outcome, gaps);
+    const Lane lower = own.lower - *eta, upper = own.upper - *eta;
+    return own.log_width + upper.min(0.0) - lower.max(0.0) -
            log_lane((1 + exp_lane(-upper.abs())) * (1 + exp_lane(-lower.abs())));
   }
 
   void differentiate(const Lane* eta, int, Outcome outcome, Shapes gaps, Lane& slope,
                      Lane& curvature) const override {
-    set_cuts(gaps);
-    const Lane below = logistic_lane(by_class(&cuts_[0], outcome) - *eta);
-    const Lane above = logistic_lane(*eta - by_class(&cuts_[1], outcome));
+    const Classes own = classes_of(outcome, gaps);
+    const Lane below = logistic_lane(own.lower - *eta), above = logistic_lane(*eta - own.upper);
     slope = below - above;
     curvature = below * (1 - below) + above * (1 - above);
   }
 
   Lane log_tail(const Lane* eta, Outcome outcome, Shapes gaps) const override {
-    set_cuts(gaps);
-    const Lane lower = by_class(&cuts_[0], outcome), upper = by_class(&cuts_[1], outcome);
-    return -softplus_lane((outcome.censoring > 0).select(lower - *eta, *eta - upper));
+    const Classes own = classes_of(outcome, gaps);
+    return -softplus_lane((outcome.censoring > 0).select(own.lower - *eta, *eta - own.upper));
   }
 
   void to_means(Lane* values, Shapes gaps) const override {
@@ -50,18 +46,29 @@ class Ordinal final : public Family {
   }
 
  private:
-  int class_of(double y) const {
-    return y >= 1 ? static_cast<int>(std::min(y, classes_ - 1.0)) : 0;
-  }
+  // Of each row's class
+  struct Classes {
+    Lane lower, upper, log_width;
+  };
 
-  Lane by_class(const double* values, Outcome outcome) const {
-    Lane result;
-    for (int i = 0; i < kTileRows; ++i) result[i] = values[class_of(outcome.y[i])];
+  Classes classes_of(Outcome outcome, Shapes gaps) const {
+    set_cuts(gaps);
+    const Eigen::Array<int, kTileRows, 1> places = outcome.y.cast<int>().max(0).min(classes_ - 1);
+    const double *cuts = cuts_.data(), *log_widths = log_widths_.data();
+    Classes result;
+    for (int i = 0; i < kTileRows; ++i) {
+      result.lower[i] = cuts[places[i]];
+      result.upper[i] = cuts[places[i] + 1];
+      result.log_width[i] = log_widths[places[i]];
+    }
     return result;
   }
 
-  // Class c lies from cuts_[c] to cuts_[c + 1].
+  // Class c lies from cuts_[c] to cuts_[c + 1]. Successive tiles mostly have the same gaps.
   void set_cuts(Shapes gaps) const {
+    if (cuts_.back() > 0 && std::equal(gaps_.begin(), gaps_.end(), gaps)) return;
+    gaps_.assign(gaps, gaps + n_shapes());
+    for (int c = 1; c + 1 < classes_; ++c) log_widths_[c] = log_complement(-gaps[c - 1]);
     const int middle = classes_ / 2;
     cuts_.front() = kImpossible;
     cuts_.back() = -kImpossible;
@@ -70,7 +77,7 @@ class Ordinal final : public Family {
   }
 
   int classes_;
-  mutable std::vector<double> cuts_, log_widths_;
+  mutable std::vector<double> gaps_, cuts_, log_widths_;
 };
 
 }  // namespace mdplm

@@ -23,15 +23,19 @@ class WithZeros final : public Family {
 
   Lane log_likelihood(const Lane* eta, Outcome outcome, Shapes phi) const override {
     const Lane own = family_->log_likelihood(eta, outcome, phi);
-    const Lane at_zero = has_zeros_ ? Lane(eta[1] + softplus_lane(own - eta[1])) : eta[1];
-    return (outcome.y > 0).select(own, at_zero) - softplus_lane(eta[1]);
+    if (!has_zeros_) return (outcome.y > 0).select(own, eta[1]) - softplus_lane(eta[1]);
+    // log((exp(own) + exp(extra)) / (1 + exp(eta_1))), with one logarithm
+    const Lane extra = (outcome.y > 0).select(kImpossible, eta[1]);
+    const Lane ratio = (1 + exp_lane(-(own - extra).abs())) / (1 + exp_lane(-eta[1].abs()));
+    return own.max(extra) - eta[1].max(0.0) + log_lane(ratio);
   }
 
   // Where a zero's source is unknown, the curvatures are positive stand-ins for the observed ones.
   void differentiate(const Lane* eta, int which, Outcome outcome, Shapes phi, Lane& slope,
                      Lane& curvature) const override {
     Lane is_extra = (outcome.y > 0).select(Lane::Zero(), 1.0);
-    if (has_zeros_) is_extra *= logistic_lane(eta[1] - family_->log_likelihood(eta, outcome, phi));
+    if (has_zeros_)
+      is_extra *= logistic_lane(eta[1] - family_->log_likelihood_of_zeros(eta, outcome, phi));
     if (which == 0) {
       family_->differentiate(eta, 0, outcome, phi, slope, curvature);
       curvature = (1 - is_extra) * (curvature - is_extra * slope.square()).max(0.0);

@@ -31,7 +31,7 @@ as_comparison <- function(comparison, call, rows) {
   if (length(invoke(comparison, "classes"))) result$confusion <- invoke(comparison, "confusion")
   result$summary <- as_summary(invoke(comparison, "summary"))
   metrics <- setdiff(names(result$scores), c("model", "fold", "status", "message"))
-  charts <- lapply(stats::setNames(nm = metrics), function(x) charts_of(comparison, "plot", list(x)))
+  charts <- sapply(metrics, function(x) charts_of(comparison, "plot", list(x)), simplify = FALSE)
   structure(c(list(call = call), result), charts = charts, class = "mdplm_comparison")
 }
 

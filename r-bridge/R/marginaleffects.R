@@ -28,7 +28,8 @@ find_formula.dp_regression <- function(x, ...) {
   terms <- stats::terms(formula)
   parts <- lapply(labels(terms), str2lang)
   is_random <- vapply(parts, is_bar, NA)
-  formula[[3]] <- Reduce(function(a, b) call("+", a, b), parts[!is_random], attr(terms, "intercept"))
+  add <- function(a, b) call("+", a, b)
+  formula[[3]] <- Reduce(add, parts[!is_random], attr(terms, "intercept"))
   random <- lapply(parts[is_random], function(bar) stats::as.formula(call("~", bar)))
   if (length(random) == 1) random <- random[[1]]
   parts <- c(list(conditional = formula), if (length(random)) list(random = random))

@@ -101,7 +101,8 @@ predict.dp_regression <- function(object, newdata = NULL,
   if (type == "log_density") {
     rows <- observed_rows(object, newdata, given)
     arguments <- c(list(python_results(object), layer), rows$arguments)
-    return(stats::setNames(c(invoke(python()$glue, "log_densities", arguments, rows$roles)), rows$names))
+    logs <- invoke(python()$glue, "log_densities", arguments, rows$roles)
+    return(stats::setNames(c(logs), rows$names))
   }
   rows <- new_rows(object, newdata, given)
   options <- c(rows$roles, list(layer = layer))

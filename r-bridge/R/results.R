@@ -61,7 +61,7 @@ confint.dp_fit <- function(object, parm, level = 0.95, ...) {
     return(result)
   }
   if (is.character(parm)) {
-    for (unknown in setdiff(parm, c(names, r_terms(table$term)))) fail("there is no '", unknown, "'")
+    for (name in setdiff(parm, c(names, r_terms(table$term)))) fail("there is no '", name, "'")
     parm <- names %in% parm | r_terms(table$term) %in% parm
   }
   result[parm, , drop = FALSE]
