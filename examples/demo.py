@@ -1,17 +1,19 @@
-"""Fits an MDPLM to data from two populations, and prints its summary and held-out error."""
+"""Finds the two populations in a simulated trial, and then predicts new patients."""
 
 import numpy as np
 
 import mdplm
 
-train = mdplm.datasets.line_and_cubic(300, seed=1)
-test = mdplm.datasets.line_and_cubic(2000, seed=2)
+train = mdplm.datasets.dose_response(400, seed=1)
+test = mdplm.datasets.dose_response(2000, seed=2)
 
-fit = mdplm.MDPLM.from_formula("y ~ x + z", train).fit(seed=1)
-print(fit.summary())
+fit = mdplm.MDPLM.from_formula("relief ~ dose + age", train).fit(seed=1)
+print(fit.layers[0].summary())
+print("\nThe truth is 20 + 5 dose with noise 4, and 30 with noise 6.")
 
-print("\nOn 2,000 held-out rows, whose noise has standard deviation 3:")
-for layer in range(fit.layer + 1):
-    error = np.sqrt(np.mean((fit.predict(test, layer=layer) - test.y) ** 2))
-    covered = test.y.between(*fit.predict_distribution(test, layer=layer).interval(0.9)).mean()
-    print(f"  layer {layer}: RMSE {error:.2f}, and 90% intervals cover {covered:.0%}")
+print("\nWhat shifts the probability of population 0:")
+print(fit.membership_effects().query("cluster == 0").round(3).to_string(index=False))
+
+error = np.sqrt(np.mean((fit.predict(test) - test.relief) ** 2))
+covered = test.relief.between(*fit.predict_distribution(test).interval(0.9)).mean()
+print(f"\nOn 2,000 held-out rows, RMSE is {error:.1f}, and 90% intervals cover {covered:.0%}.")

@@ -34,7 +34,7 @@ class SplitMerge final : public Division {
   }
 
  private:
-  static constexpr double kBlindShare = 0.05;
+  static constexpr double kBlindShare = 0.2;
   static constexpr int kLaunchSteps = 4;
 
   void try_split(int slot, double pressure) {

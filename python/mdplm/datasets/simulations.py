@@ -1,4 +1,4 @@
-"""The three simulations of Lee (2011), chapter 4. Each table has covariates and a response y.
+"""Simulated tables. The first three are those of Lee (2011), chapter 4, with a response y.
 
 The dissertation gives no noise levels and only the first sample size; the defaults are ours.
 """
@@ -29,3 +29,15 @@ def heteroscedastic(n: int = 100, seed: Seed = None) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     x = rng.uniform(0, 50, n)
     return pd.DataFrame({"x": x, "y": np.log1p(rng.normal(x, x / 8))})
+
+
+def dose_response(n: int = 400, seed: Seed = None) -> pd.DataFrame:
+    """Relief is 20 + 5 dose in responders, and 30 in the rest. The table does not say who is which.
+
+    The noise has standard deviation 4 and 6. 60% respond, and they are 12 years younger on average.
+    """
+    rng = np.random.default_rng(seed)
+    dose, responds = rng.uniform(0, 10, n).round(2), rng.random(n) < 0.6
+    age = rng.normal(np.where(responds, 48, 60), 9).round()
+    relief = np.where(responds, rng.normal(20 + 5 * dose, 4), rng.normal(30, 6, n))
+    return pd.DataFrame({"dose": dose, "age": age, "relief": relief})

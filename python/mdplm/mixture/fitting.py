@@ -16,23 +16,26 @@ from mdplm.mixture.populations import Populations
 from mdplm.mixture.sampling import Problem, Schedule, child_seed, gather, sample
 from mdplm.running import Runner
 
-# The longest run has this many times the first's thinning, and scores this many rows in all.
-_MOST_THINNING, _MOST_ROW_SWEEPS = 16, 6e7
-# A fresh start often cures one stray chain, so no run is more than this many times the last.
-_MOST_GROWTH = 4
-# Chains whose likelihoods are this far apart would not come together in a longer run.
-_HOPELESS_R_HAT = 1.4
+# The longest run has this many times the first's thinning. A fresh start often cures one stray
+# chain, so no run is more than _MOST_GROWTH times the last.
+_MOST_THINNING, _MOST_GROWTH = 16, 4
+# The most sweeps x rows x (columns + 4) x populations in one run, where the chains' likelihoods
+# are within _NEAR_R_HAT and where they are not
+_NEAR_BUDGET, _FAR_BUDGET, _NEAR_R_HAT = 2e9, 4e8, 1.4
 
 
-def _lengthening(populations: Populations) -> int:
-    """How many times longer the next run should be: 1 if there is no need, or no hope."""
-    is_close = r_hat(populations.layer.draws.log_likelihood[None])[0] < _HOPELESS_R_HAT
-    if not (is_close and populations.is_modal.mean() > 0.5):
-        return 1  # without the cost of relabelling
+def _lengthening(populations: Populations, schedule: Schedule) -> int:
+    """How many times longer the next run should be: 1 if there is no need, or no budget."""
     traces = np.stack(list(populations.checked_traces().values()))
-    fewest = effective_size(traces).min()
-    is_done = r_hat(traces).max() < MOST_R_HAT and fewest > LEAST_SAMPLE_SIZE
-    return 1 if is_done else max(2, int(np.ceil(1.3 * LEAST_SAMPLE_SIZE / fewest)))
+    r_hats, fewest = r_hat(traces), effective_size(traces).min()
+    if r_hats.max() < MOST_R_HAT and fewest > LEAST_SAMPLE_SIZE:
+        return 1
+    is_near = populations.is_modal.mean() > 0.5 and r_hats[0] < _NEAR_R_HAT
+    columns = populations.layer.layout.places.n_regressors + 4
+    cost = schedule.sweeps * len(populations.rows) * columns * populations.count
+    affordable = (_NEAR_BUDGET if is_near else _FAR_BUDGET) // cost
+    needed = max(2, np.ceil(1.3 * LEAST_SAMPLE_SIZE / fewest))
+    return int(max(1, min(needed, affordable, _MOST_GROWTH)))
 
 
 class LayerFit:
@@ -90,9 +93,9 @@ class LayerFit:
             if not (self.layout.has_populations and first.open_ended):
                 return layer
             self._earlier = layer
-            affordable = int(_MOST_ROW_SWEEPS / len(self.rows) / self.schedule.sweeps)
-            most = min(_MOST_THINNING * first.thin // self.schedule.thin, affordable, _MOST_GROWTH)
-            if most < 2 or (factor := min(_lengthening(Populations(layer, self.rows)), most)) == 1:
+            most = _MOST_THINNING * first.thin // self.schedule.thin
+            factor = min(_lengthening(Populations(layer, self.rows), self.schedule), most)
+            if factor == 1:
                 return layer
             self.schedule = replace(
                 self.schedule,
