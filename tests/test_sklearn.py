@@ -1,3 +1,5 @@
+import inspect
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mdplm.sklearn as ours
+from mdplm.models import FIT_OPTIONS
 from samples import mixed
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdplm.ConvergenceWarning")
@@ -81,3 +84,17 @@ def test_tables_and_labels_are_read_as_elsewhere():
     with pytest.raises(ValueError, match="'Yes' and 'yes'"):
         classifier.fit(X, stray)
     assert len(classifier.fit(X, stray.astype("category")).classes_) == 3
+
+
+@pytest.mark.parametrize("name", ours.__all__)
+def test_every_argument_of_a_model_and_its_fit_is_offered(name):
+    estimator = getattr(ours, name)()
+    offered = {*estimator.get_params(), *inspect.signature(estimator.fit).parameters}
+    wanted = {*inspect.signature(estimator._model).parameters, *FIT_OPTIONS}
+    renamed, of_counts = {"endog", "exog", "data", "transform", "progress"}, {"exposure", "trials"}
+    assert wanted - offered <= renamed | (of_counts if "Classifier" in name else set())
+
+
+def test_populations_can_be_fixed():
+    assert (ours.DPMixture(n_components=3, **QUICK).fit(X).results_.n_clusters == 3).all()
+    assert len(ours.DPGLMRegressor(n_components=2, **QUICK).fit(X, Y).results_.params) == 2

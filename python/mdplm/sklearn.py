@@ -268,9 +268,9 @@ class DPMixture(DensityMixin, _Estimator):  # type: ignore[misc]
 
     _model = models.DPMixture
 
-    def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Sample the posterior."""
-        return self._run(self._table(X, True))
+    def fit(self, X: ArrayLike, y: None = None, *, groups: Role = None) -> Self:
+        """Sample the posterior. The rows of one of the ``groups`` share a cluster."""
+        return self._run(self._table(X, True, groups=groups), groups=groups)
 
     def fit_predict(self, X: ArrayLike, y: None = None) -> np.ndarray:
         """``fit``, and then ``predict`` for the same rows."""

@@ -80,7 +80,13 @@ distribution_at <- function(object, rows, options, type, at) {
   if (!length(at)) fail("type = \"", type, "\" needs at")
   distribution <- ask(object, "predict_distribution", rows$arguments, options)
   method <- c(quantile = "quantile", cdf = "cdf", survival = "sf")[[type]]
-  columns <- lapply(as.vector(at), function(value) invoke(distribution, method, list(value))[[1]])
+  columns <- lapply(as.vector(at), function(value) {
+    # The response of cbind(successes, failures) is a share here, and a count in Python.
+    is_share <- !is.null(rows$trials)
+    if (is_share && type != "quantile") value <- as.array(value * rows$trials + 1e-9)
+    result <- invoke(distribution, method, list(value))[[1]]
+    if (is_share && type == "quantile") result / rows$trials else result
+  })
   if (length(at) == 1) {
     return(stats::setNames(columns[[1]], rows$names))
   }

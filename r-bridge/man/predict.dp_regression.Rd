@@ -36,7 +36,7 @@ For a binary response the mean is the probability of the second level. With \cod
 expected number of successes.
 
 With \code{cbind(successes, failures)} it is a probability, as for \code{\link{glm}}. A prediction
-interval is then for the share of successes in the row's trials, which are \code{trials}, or else the
+interval, a quantile and \code{at} are then for the share of successes in the row's trials, which are \code{trials}, or else the
 sum of the two counts if \code{newdata} has them, or else one.
 }
 \value{

@@ -11,6 +11,7 @@ import mdplm
 from comparison.tables import TINY, grouped, mixed_table
 from mdplm import compare
 from mdplm.comparison import Candidate
+from samples import two_lines
 
 DATA = mixed_table()
 TRAIN, TEST = DATA[:90], DATA[90:]
@@ -107,3 +108,14 @@ def test_labels_stay_text_in_the_summary_and_the_plot():
     assert [label.get_text() for label in ax.get_yticklabels()] == result.models
     np.testing.assert_allclose(ax.collections[-1].get_offsets()[:, 0], result.table.Brier)
     matplotlib.pyplot.close(ax.figure)
+
+
+def test_the_count_of_populations_and_the_procedure_reach_each_mixture():
+    table, sizes = two_lines()[0], {"chains": 2, "warmup": 60, "draws": 20, "n_jobs": 1, "seed": 1}
+
+    def error(**options):
+        return compare("y ~ x", table, "dpglm", test=table, **sizes, **options).table.MSE.item()
+
+    line = compare("y ~ x", table, "ols", test=table).table.MSE.item()
+    assert error(n_components=1) == pytest.approx(line, rel=0.05)
+    assert line / 4 > error(procedure="published") != error()

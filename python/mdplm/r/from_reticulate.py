@@ -100,7 +100,12 @@ def attempt(owner: Any, name: str, arguments: list[Any], options: Any) -> dict[s
             outcome |= {"interrupted": True, "value": getattr(stop, "results", None)}
         except Exception as error:
             outcome["error"] = str(error) or type(error).__name__
-    outcome["warnings"] = {str(warning.message): warning.category.__name__ for warning in caught}
+    outcome["warnings"] = {
+        str(warning.message): [
+            kind.__name__ for kind in warning.category.__mro__ if issubclass(kind, Warning)
+        ]
+        for warning in caught
+    }
     return outcome
 
 

@@ -76,3 +76,11 @@ test_that("families go by the names that other packages give them", {
   expect_identical(colnames(coef(fit)), c("(Intercept)", "x", "zero: (Intercept)", "zero: x"))
   expect_equal(mean(unlist(simulate(fit, 50)) == 0), mean(data$cost == 0), tolerance = 0.2)
 })
+
+test_that("the distribution of cbind(successes, failures) is that of the share", {
+  fit <- quick(dpglm, cbind(wins, k - wins) ~ z, data, n_components = 1)
+  expected <- pbinom(data$k / 2, data$k, fitted(fit))
+  expect_equal(unname(predict(fit, type = "cdf", at = 0.5)), expected, tolerance = 0.03)
+  ends <- predict(fit, interval = "prediction", level = 0.9)[, -1]
+  expect_equal(predict(fit, type = "quantile", at = c(0.05, 0.95)), ends, ignore_attr = TRUE)
+})
