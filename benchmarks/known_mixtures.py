@@ -23,7 +23,7 @@ TONE_BY_FLEXMIX = """
 set.seed(1)
 fits <- flexmix::stepFlexmix(tuned ~ stretchratio, tonedata, k = 1:6, nrep = 10, verbose = FALSE)
 print(fits)
-for (k in 2:3) print(with(list(m = flexmix::getModel(fits, k)), rbind(flexmix::parameters(m), m@prior)))
+for (fit in fits@models[2:3]) print(rbind(flexmix::parameters(fit), fit@prior))
 """
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 import mdplm
 
-train = mdplm.datasets.dose_response(400, seed=1)
-test = mdplm.datasets.dose_response(2000, seed=2)
+train = mdplm.datasets.dose_response(400, seed=2)
+test = mdplm.datasets.dose_response(2000, seed=3)
 
 fit = mdplm.MDPLM.from_formula("relief ~ dose + age", train).fit(seed=1)
 print(fit.layers[0].summary())

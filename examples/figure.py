@@ -6,7 +6,7 @@ from matplotlib import pyplot as plt
 
 import mdplm
 
-trial = mdplm.datasets.dose_response(seed=1)
+trial = mdplm.datasets.dose_response(seed=2)
 fit = mdplm.DPLM.from_formula("relief ~ dose + age", trial).fit(seed=1)
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.4), layout="constrained")

@@ -28,8 +28,8 @@ train.head()
 # %% [markdown]
 # ## Fit
 #
-# A model holds data and settings, and `fit` returns the results. `MDPLM` first fits a Dirichlet
-# process mixture of linear models, which finds the number of clusters for itself. It then adds
+# A model holds data and settings, and `fit` returns the results. `MDPLM` first fits a
+# mixture of linear models, which finds the number of populations for itself. It then adds
 # layers that correct what is left over, but only while cross-validation shows a gain.
 
 # %%
@@ -38,12 +38,12 @@ print(fit.summary())
 
 # %% [markdown]
 # From the top, the summary gives the layer of prediction (0 is the plain mixture) and the errors
-# that chose it; where each cluster lies; each cluster's regression, in the data's own units; and
+# that chose it; where each population lies; its regression, in the data's own units; and
 # whether the chains agree.
 #
-# ## The clusters
+# ## The populations
 #
-# `partition()` puts each training row in a cluster. Here we can set it against the truth, in which
+# `partition()` puts each training row in a population. Here we can set it against the truth, in which
 # a square metre adds 18 to the rent of a flat and 5 to that of a house.
 
 # %%

@@ -46,7 +46,7 @@ LEE = pd.DataFrame(
 # `procedure="published"` follows the dissertation: a layer is kept if it lowers cMSE, a blend of
 # training and validation error. The default procedure leaves a row's own response out of the
 # covariate that a layer adds, and keeps the layer only if a validation score improves by more than
-# its noise. Under either, layer 0 is the DPLM.
+# its noise. Under either, layer 0 is the DPLM with that procedure.
 
 # %%
 records, examples, steps = [], {}, []

@@ -39,8 +39,8 @@ plain.plot_clusters("RW", "PE_RATIO", ax=right)
 plt.show()
 
 # %% [markdown]
-# Clusters need not be populations. Each is linear with constant noise, so a type whose costs follow
-# a curve may take several.
+# Each population is linear with constant noise, so a type whose costs follow a curve may take
+# several. The fit warns if its chains then differ on them.
 #
 # ## Step 2: noise rates and depth
 #

@@ -3,8 +3,8 @@
 #
 # Hannah, Blei and Powell (AISTATS 2010) test DP-GLM on three data sets, at several training sizes,
 # and call it generally competitive with the best regression methods. We repeat the study with the
-# default `DPGLM` and the competitors on their slides. Models are scored on all the rows they were
-# not trained on.
+# default `DPGLM`, their own joint mixture (`procedure="published"`) and the competitors on their
+# slides. Models are scored on all the rows they were not trained on.
 #
 # The published errors are read from Figures 2 to 4 of the paper, to about 0.01, and are means of 10
 # splits. As printed, its MAE and MSE panels have their labels swapped (the square of an MAE cannot
@@ -46,7 +46,7 @@ PUBLISHED = {
 # %% [markdown]
 # ## The competitors
 #
-# DP regression without a GLM is the same mixture with a constant in each cluster. The Gaussian
+# DP regression without a GLM is the joint mixture with a constant in each cluster. The Gaussian
 # process has a length scale for each covariate. Cross-validation on the training rows chooses the
 # size of CART's leaves and the penalty of the Poisson regression, which needs one because a rare
 # level with no flares has no finite coefficient. The treed models are those of Robert Gramacy's R
@@ -66,7 +66,8 @@ def gaussian_models(covariates, size):
     kernel = 1.0 * RBF([1.0] * len(covariates), (0.05, 1000)) + WhiteKernel(0.3)
     models = {
         "DP-GLM": "dpglm",
-        "DP without GLM": Candidate("dpglm", "y ~ 1", cluster_on=covariates),
+        "DP-GLM as published": Candidate("dpglm", procedure="published"),
+        "DP without GLM": Candidate("dpglm", "y ~ 1", cluster_on=covariates, procedure="published"),
         "least squares": "ols",
         "CART": CART,
         "Gaussian process": GaussianProcessRegressor(kernel),
@@ -82,6 +83,7 @@ def count_models(covariates, size):
     penalties = {"alpha": [0.01, 0.1, 1]}
     return {
         "DP-GLM": "dpglm",
+        "DP-GLM as published": Candidate("dpglm", procedure="published"),
         "training mean": DummyRegressor(),
         "Poisson regression": GridSearchCV(
             PoissonRegressor(), penalties, scoring="neg_mean_squared_error"

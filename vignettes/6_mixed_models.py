@@ -3,10 +3,10 @@
 #
 # When rows come in groups, both kinds of model let each group have its own line, and both borrow
 # strength from the other groups. They assume different things. A linear mixed model draws each
-# group's line from one normal distribution. A Dirichlet process mixture with `groups=` sorts the
-# groups into clusters, and the groups of a cluster share a line exactly.
+# group's line from one normal distribution. Our mixture takes the same formula, but may sort
+# the groups into populations, and draws each group's line around its population's.
 #
-# We simulate one world for each assumption, so that each model gets to play away from home.
+# We simulate one world in which the mixed model is true, and one with three types of group.
 
 # %%
 import numpy as np
@@ -14,7 +14,6 @@ import pandas as pd
 from common import QUICK, SAMPLER, panels, say, start, versus
 
 import mdplm
-from mdplm.comparison import Candidate
 
 start()
 GROUPS, ROWS = (30 if QUICK else 90), 5
@@ -45,16 +44,15 @@ for ax, (name, table) in zip(panels(2, sharey=True), worlds.items(), strict=True
 # %% [markdown]
 # ## New rows from known groups
 #
-# `compare` reads lme4's notation. statsmodels' `MixedLM` gets a random intercept and slope, and the
-# mixture gets `groups="group"`. With `cluster_on=[]`, its clusters differ only in their lines, and
-# not in where x lies. Least squares ignores the groups.
+# `compare` reads lme4's notation. statsmodels' `MixedLM` and the mixture both get a random
+# intercept and slope. Least squares ignores the groups.
 
 # %%
 FORMULA = "y ~ x + (x | group)"
 METRICS = ["MSE", "log_score", "coverage"]
 models = {
     "mixed model": "mixedlm",
-    "DPLM": Candidate("dplm", cluster_on=[]),
+    "DPLM": "dplm",
     "least squares": "ols",
 }
 
@@ -103,9 +101,7 @@ pd.concat({name: result.table[METRICS] for name, result in unknown.items()})
 
 # %%
 fits = {
-    name: mdplm.DPLM.from_formula("y ~ x", table, groups="group", cluster_on=[]).fit(
-        seed=1, **SAMPLER
-    )
+    name: mdplm.DPLM.from_formula(FORMULA, table).fit(seed=1, **SAMPLER)
     for name, table in worlds.items()
 }
 new = pd.DataFrame({"x": 0.0, "group": [0, GROUPS]}, index=["of group 0", "of a new group"])
@@ -113,8 +109,8 @@ for ax, (name, fit) in zip(panels(2, sharey=True), fits.items(), strict=True):
     fit.plot_density(new, ax=ax).set_title(f"{name}, at x = 0")
 
 # %% [markdown]
-# Where there are types, its clusters can be set against them. Here are the groups by cluster and
-# true type, with each cluster's line.
+# Where there are types, its populations can be set against them. Here are the groups by
+# population and true type, with each population's line.
 
 # %%
 fit = fits["three types"]
@@ -125,8 +121,6 @@ pd.crosstab(cluster, truth).join(fit.params)
 # %%
 counts = {name: fit.n_clusters.mean() for name, fit in fits.items()}
 say(
-    f"On average it uses {counts['three types']:.1f} clusters where there are three types. It uses",
-    f"{counts['normal effects']:.1f} where the effects are normal and there are no types at all,",
-    "because clusters are its only way to describe variation between groups. So clusters alone are",
-    "no evidence of distinct populations. A comparison like the one above is a better guide.",
+    f"On average it finds {counts['three types']:.1f} populations where there are three types, and",
+    f"{counts['normal effects']:.1f} where the effects are normal.",
 )

@@ -37,7 +37,7 @@ def dose_response(n: int = 400, seed: Seed = None) -> pd.DataFrame:
     The noise has standard deviation 4 and 6. 60% respond, and they are 12 years younger on average.
     """
     rng = np.random.default_rng(seed)
-    dose, responds = rng.uniform(0, 10, n).round(2), rng.random(n) < 0.6
+    dose, responds = rng.normal(5, 1.7, n).clip(0).round(2), rng.random(n) < 0.6
     age = rng.normal(np.where(responds, 48, 60), 9).round()
     relief = np.where(responds, rng.normal(20 + 5 * dose, 4), rng.normal(30, 6, n))
     return pd.DataFrame({"dose": dose, "age": age, "relief": relief})
