@@ -5,7 +5,7 @@ CPP := $(shell find cpp -name '*.?pp')
 # Tests run side by side, so each gets one thread for linear algebra.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto
 
-.PHONY: demo test lint calibration sanitize vignettes
+.PHONY: demo test lint calibration sanitize vignettes manual
 
 demo: .venv/core
 	$(BIN)/python examples/demo.py
@@ -29,6 +29,9 @@ sanitize: .venv/core .venv/test.group
 
 vignettes: .venv/core .venv/vignettes.group
 	$(BIN)/python vignettes/build.py $(OPTIONS)
+
+manual: vignettes .venv/manual.group
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs --doctree-dir build/doctrees . build/manual
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pickle
+import re
 import resource
 import subprocess
 import sys
@@ -271,7 +272,9 @@ def test_a_failed_save_leaves_the_earlier_file(result, saved, monkeypatch):
     assert list(saved.parent.iterdir()) == [saved]
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.mdplm")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("*/*.mdplm")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
 def test_every_earlier_file_opens_whole(path, tmp_path):
     """fixtures/make.py wrote them. They must never be written again."""
     model, table = mdplm.load(path), pd.read_csv(path.with_name("expected.csv")).dropna()
@@ -279,13 +282,13 @@ def test_every_earlier_file_opens_whole(path, tmp_path):
     for copy in model, mdplm.load(tmp_path / "again"):
         is_density = isinstance(copy, mdplm.DPMixtureResults)
         values = copy.logpdf(table) if is_density else copy.predict(table)
-        np.testing.assert_allclose(values, table[path.stem], rtol=1e-7)
+        np.testing.assert_allclose(pd.DataFrame(values).iloc[:, -1], table[path.stem], rtol=1e-7)
         for layer in getattr(copy, "layers", [copy]):
             assert len(layer.partition()) == layer.nobs
-            assert "cluster 0" in str(layer.summary())
+            assert re.search("(cluster|population) 0", str(layer.summary()))
         if not is_density:
             lower, upper = copy.credible_band(table)
-            assert (lower < upper).all()
+            assert (lower < upper).all(axis=None)
 
 
 def records_in(codec, found):

@@ -1,8 +1,8 @@
 # %% [markdown]
 # # 8. Growth classes in repeated measures
 #
-# Potthoff and Roy (1964) measured a distance in the skulls of 27 children, at ages 8, 10, 12 and 14.
-# Do they all grow alike? The table is `Orthodont` in R's nlme package.
+# Potthoff and Roy (1964) measured a distance in the skulls of 27 children, at ages 8, 10, 12 and
+# 14. Do they all grow alike? The table is `Orthodont` in R's nlme package.
 
 # %%
 import matplotlib.pyplot as plt
