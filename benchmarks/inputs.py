@@ -1,7 +1,6 @@
 """The benchmarks' command line, and the files they read, which are not ours to redistribute."""
 
 import argparse
-import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -24,20 +23,6 @@ class Inputs:
         scope: dict = {}
         exec((self.folder / "workload.py").read_text(), scope)
         return scope["five_regimes"](n, d, seed)
-
-    def five_regimes_with_truth(self, n: int, d: int, seed: int) -> tuple[pd.DataFrame, dict]:
-        """The training rows, and the generator's own variables, which it does not return."""
-        truth: dict = {}
-
-        def watch(frame: object, event: str, _: object) -> None:
-            if event == "return" and "WEIGHTS" in frame.f_globals and "regime" in frame.f_locals:
-                truth.update(frame.f_locals, weights=frame.f_globals["WEIGHTS"])
-
-        sys.setprofile(watch)
-        try:
-            return self.five_regimes(n, d, seed)[0], truth
-        finally:
-            sys.setprofile(None)
 
 
 def run_studies(description: str, studies: list[Study]) -> None:

@@ -15,11 +15,8 @@ from sklearn.model_selection import train_test_split
 
 import mdplm
 from inputs import Inputs, run_studies
-from mdplm.results.diagnostics import effective_size
+from mdplm.mixture.convergence import effective_size
 from mdplm.sklearn import DPGLMRegressor
-
-# The Gaussian quadratic form alone, at 8 covariates with AVX2, for each row and cluster
-QUADRATIC_FORM_NS = 1.2
 
 
 def timed(
@@ -49,9 +46,9 @@ def partition_likelihood(data: np.ndarray, labels: np.ndarray) -> float:
     return total
 
 
-def effective_sizes(data: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    traces = [(partition_likelihood(data, labels), len(np.unique(labels))) for labels in draws]
-    return np.array([effective_size(trace[None]) for trace in np.transpose(traces)])
+def effective_size_of(table: pd.DataFrame, draws: np.ndarray) -> float:
+    data = table.to_numpy()
+    return effective_size(np.array([[partition_likelihood(data, labels) for labels in draws]]))
 
 
 def bayesm(inputs: Inputs, train: pd.DataFrame, sweeps: int) -> tuple[float, np.ndarray]:
@@ -73,27 +70,21 @@ def sampler(inputs: Inputs) -> pd.DataFrame:
     ):
         for seed in range(3):
             train, test, best = inputs.five_regimes(n, d, seed)
-            model = mdplm.DPLM.from_formula("y ~ .", train)
-            seconds, fit = timed(
-                partial(model.fit, chains=1, warmup=warmup, draws=draws, seed=1, n_jobs=1),
-                3,
-                time.process_time,
-            )
             peer_seconds, peer_labels = bayesm(inputs, train, theirs)
-            sweep, peer_sweep = seconds / (warmup + draws), peer_seconds / theirs
-            record = {"rows": n, "covariates": d, "ms": 1e3 * sweep, "bayesm ms": 1e3 * peer_sweep}
-            record["times faster"] = peer_sweep / sweep
-            record["RMSE / true"] = np.sqrt(np.mean((fit.predict(test) - test.y) ** 2)) / best
-            if d == 8:
-                record["sweep / form"] = (
-                    1e9 * sweep / (QUADRATIC_FORM_NS * n * fit.n_clusters.mean())
-                )
-            if theirs > warmup:
-                ours = effective_sizes(train.to_numpy(), fit._fit.layer.draws.labels) / seconds
-                peer = effective_sizes(train.to_numpy(), peer_labels[warmup:]) / peer_seconds
-                record["ESS/s ratio, likelihood"], record["ESS/s ratio, clusters"] = ours / peer
-            records.append(record)
-    return pd.DataFrame(records).groupby(["rows", "covariates"]).median()
+            for procedure in ("published", "default"):
+                model = mdplm.DPLM.from_formula("y ~ .", train, procedure=procedure)
+                run = partial(model.fit, chains=1, warmup=warmup, draws=draws, seed=1, n_jobs=1)
+                seconds, fit = timed(run, 2, time.process_time)
+                sweep, peer_sweep = seconds / (warmup + draws), peer_seconds / theirs
+                record = {"procedure": procedure, "rows": n, "covariates": d, "ms": 1e3 * sweep}
+                record |= {"bayesm ms": 1e3 * peer_sweep, "times faster": peer_sweep / sweep}
+                record["RMSE / true"] = np.sqrt(np.mean((fit.predict(test) - test.y) ** 2)) / best
+                if theirs > warmup:
+                    ours = effective_size_of(train, fit._fit.layer.draws.labels) / seconds
+                    peer = effective_size_of(train, peer_labels[warmup:]) / peer_seconds
+                    record["ESS/s ratio"] = ours / peer
+                records.append(record)
+    return pd.DataFrame(records).groupby(["procedure", "rows", "covariates"]).median()
 
 
 def jobs(inputs: Inputs) -> pd.DataFrame:
@@ -182,54 +173,6 @@ def cores(inputs: Inputs) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
-def families(inputs: Inputs) -> pd.DataFrame:
-    """CPU time of a sweep on 2,000 rows of 8 covariates"""
-    (train, truth), rng = inputs.five_regimes_with_truth(2000, 8, 0), np.random.default_rng(0)
-    x, eta = train.drop(columns="y"), train.y.to_numpy()
-    rate = np.exp(1 + eta / 2)
-    cases = {
-        "gaussian": mdplm.DPGLM(eta, x),
-        "binomial": mdplm.DPGLM(rng.random(2000) < special.expit(2 * eta), x),
-        "poisson": mdplm.DPGLM(rng.poisson(rate), x, family="poisson"),
-        "negative_binomial": mdplm.DPGLM(
-            rng.poisson(rng.gamma(3, rate / 3)), x, family="negative_binomial"
-        ),
-        "gamma": mdplm.DPGLM(rng.gamma(5, rate / 5), x, family="gamma"),
-        "multinomial, each of 3 classes": mdplm.DPGLM(pd.qcut(rng.normal(eta, 0.3), 3), x),
-        "von_mises": mdplm.DPGLM(rng.vonmises(eta, 8), x, family="von_mises"),
-        "8 categoricals of 4 levels": mdplm.DPGLM(eta, x.apply(pd.qcut, q=4)),
-        "10% of cells missing": mdplm.DPGLM(eta, x.mask(rng.random(x.shape) < 0.1)),
-        "200 groups": mdplm.DPGLM(
-            eta, x, groups=40 * truth["regime"][-2000:] + rng.integers(40, size=2000)
-        ),
-    }
-    rows = {}
-    for name, model in cases.items():
-        seconds, fit = timed(
-            lambda m=model: m.fit(chains=1, warmup=300, draws=100, thin=12, seed=1),
-            2,
-            time.process_time,
-        )
-        rows[name] = (seconds / 1.5 / (3 if "multinomial" in name else 1), fit.n_clusters.mean())
-    table = pd.DataFrame(rows, ["ms", "clusters"]).T
-    # The Gaussian sweep's cost at each cluster count, which alpha sets
-    costs = []
-    for concentration in (0.01, 3, 10, 30):
-        model = mdplm.DPLM(eta, x, prior=mdplm.Prior(concentration=concentration))
-        seconds, fit = timed(
-            lambda m=model: m.fit(chains=1, warmup=300, draws=100, thin=12, seed=1),
-            2,
-            time.process_time,
-        )
-        costs.append((fit.n_clusters.mean(), seconds / 1.5))
-    return table.assign(
-        **{
-            "/ Gaussian, as many clusters": table.ms
-            / np.interp(table.clusters, *np.transpose(costs))
-        }
-    )
-
-
 def interfaces(inputs: Inputs) -> pd.DataFrame:
     """wall seconds to fit a default DPLM and predict its rows, by interface"""
     rows = {}
@@ -249,4 +192,4 @@ def interfaces(inputs: Inputs) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    run_studies(__doc__, [sampler, jobs, cores, scaling, families, interfaces])
+    run_studies(__doc__, [sampler, jobs, cores, scaling, interfaces])

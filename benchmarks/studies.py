@@ -1,10 +1,15 @@
-"""Accuracy, calibration and mixing, on the papers' studies and on the five-regime workload."""
+"""Held-out accuracy on the papers' studies."""
+
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import statsmodels.formula.api as smf
 from scipy import stats
-from sklearn.metrics import adjusted_rand_score, log_loss
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, WhiteKernel
+from sklearn.linear_model import PoissonRegressor
+from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
 import mdplm
@@ -58,48 +63,31 @@ def simulations(inputs: Inputs) -> pd.DataFrame:
     return groups.mean().assign(se=groups["difference"].sem())
 
 
-def coverage(inputs: Inputs) -> pd.DataFrame:
-    """held-out RMSE, and coverage of 90% intervals, over five 70/30 splits (20 if small)"""
-    tables = {name: z_scored(inputs, name) for name in ("concrete", "cmb", "mcycle", "airfoil")}
-    tables["heteroscedastic"] = datasets.heteroscedastic(500, seed=0)
-    records = []
-    for name, table in tables.items():
-        for seed in range(5 if len(table) > 500 else 20):
-            train, test = train_test_split(table, test_size=0.3, random_state=seed)
-            for model in (mdplm.DPLM, mdplm.MDPLM):
-                fit = model.from_formula("y ~ .", train).fit(seed=seed)
-                covered = test.y.between(*fit.predict_distribution(test).interval(0.9))
-                record = {
-                    "data": name,
-                    "model": model.__name__,
-                    "RMSE": mse(fit, test) ** 0.5,
-                    "coverage": covered.mean(),
-                }
-                if name == "cmb":
-                    record |= (
-                        covered.groupby(pd.cut(test.ell, 3, labels=["low", "middle", "high"]))
-                        .mean()
-                        .to_dict()
-                    )
-                records.append(record)
-    return pd.DataFrame(records).groupby(["data", "model"], sort=False).mean()
+def baseline_error(name: str, train: pd.DataFrame, test: pd.DataFrame) -> float:
+    """Of the competitor whose published error is known, to show how hard our splits are."""
+    x = pd.get_dummies(pd.concat([train, test]).drop(columns="y"))
+    if name == "solar":
+        model = PoissonRegressor(alpha=0.1)  # a level with no flares has no finite coefficient
+    else:
+        model = GaussianProcessRegressor(1.0 * RBF() + WhiteKernel(0.3))
+    return np.mean((model.fit(x[: len(train)], train.y).predict(x[len(train) :]) - test.y) ** 2)
 
 
 def slides(inputs: Inputs) -> pd.DataFrame:
-    """default DPGLM's MSE on the rows not trained on, over 10 splits, beside the published one"""
+    """MSE on the rows not trained on, over 10 splits"""
     solar = inputs.table("solar_flare")
     tables = {name: z_scored(inputs, name) for name in ("cmb", "concrete")}
     tables["solar"] = solar.iloc[:, :11].astype("category").assign(y=solar.total_flares)
     records = []
-    for name, family in [("cmb", None), ("concrete", None), ("solar", "poisson"), ("solar", None)]:
-        for size, published in PUBLISHED[name].items():
-            errors = []
-            for seed in range(10):
-                train, test = train_test_split(tables[name], train_size=size, random_state=seed)
-                fit = mdplm.DPGLM.from_formula("y ~ .", train, family=family).fit(seed=seed)
-                errors.append(mse(fit, test))
-            records.append((name, fit.family, size, np.mean(errors), stats.sem(errors), published))
-    return pd.DataFrame(records, columns=["data", "family", "rows", "MSE", "se", "published"])
+    for name, family in [("cmb", None), ("concrete", None), ("solar", "poisson")]:
+        for size, seed in product(PUBLISHED[name], range(10)):
+            train, test = train_test_split(tables[name], train_size=size, random_state=seed)
+            record = {"data": name, "rows": size, "baseline": baseline_error(name, train, test)}
+            for procedure in ("default", "published"):
+                model = mdplm.DPGLM.from_formula("y ~ .", train, family=family, procedure=procedure)
+                record[procedure] = mse(model.fit(chains=4, draws=100, seed=seed), test)
+            records.append(record | {"in the paper": PUBLISHED[name][size]})
+    return pd.DataFrame(records).groupby(["data", "rows"]).agg(["mean", "sem"])
 
 
 def prostate(inputs: Inputs) -> pd.DataFrame:
@@ -126,49 +114,5 @@ def prostate(inputs: Inputs) -> pd.DataFrame:
     )
 
 
-def mixing(inputs: Inputs) -> pd.DataFrame:
-    """one chain's adjusted Rand index less the true model's, on 10,000 rows, over 10 seeds"""
-    records = []
-    for d, sweeps in ((8, 200), (30, 500)):
-        for seed in range(10):
-            train, truth = inputs.five_regimes_with_truth(10_000, d, seed)
-            x, y, regime = (truth[name][-len(train) :] for name in ("x", "y", "regime"))
-            kernels = map(stats.multivariate_normal, truth["centres"], truth["covariances"])
-            scores = np.log(truth["weights"]) + np.transpose(
-                [kernel.logpdf(x) for kernel in kernels]
-            )
-            scores += stats.norm.logpdf(
-                y[:, None], truth["intercepts"] + x @ truth["slopes"].T, truth["noise"]
-            )
-            best = adjusted_rand_score(regime, scores.argmax(axis=1))
-            for start in (1, 100):
-                fit = mdplm.DPLM.from_formula("y ~ .", train).fit(
-                    chains=1, warmup=sweeps - 30, draws=30, start_clusters=start, seed=seed
-                )
-                records.append(
-                    (d, sweeps, start, adjusted_rand_score(regime, fit.partition()) - best)
-                )
-    table = pd.DataFrame(records, columns=["covariates", "sweeps", "start", "gap"])
-    return table.groupby(["covariates", "sweeps", "start"])["gap"].agg(["mean", "min"])
-
-
-def components(inputs: Inputs) -> pd.DataFrame:
-    """how often components() finds the five regimes, and its 90% intervals the slopes, in 20
-    seeds
-    """
-    records = []
-    for n, d in ((1000, 8), (5000, 8)):
-        for seed in range(20):
-            _, truth = inputs.five_regimes_with_truth(n, d, seed)
-            fit = mdplm.DPLM(truth["y"][-n:], truth["x"][-n:]).fit(seed=seed)
-            table = fit.components().query("quantity == 'coefficient' and term != 'Intercept'")
-            main = table[table["size"] > 0.02 * n]
-            regime = pd.crosstab(fit.partition(), truth["regime"][-n:]).idxmax(axis=1)
-            slopes = truth["slopes"][regime[main.cluster.unique()]].ravel()
-            found = sorted(regime[main.cluster.unique()]) == list(range(5))
-            records.append((n, found, np.mean((main.lower <= slopes) & (slopes <= main.upper))))
-    return pd.DataFrame(records, columns=["rows", "found five", "coverage"]).groupby("rows").mean()
-
-
 if __name__ == "__main__":
-    run_studies(__doc__, [simulations, coverage, slides, prostate, mixing, components])
+    run_studies(__doc__, [simulations, slides, prostate])

@@ -38,8 +38,8 @@ print(fit.summary())
 
 # %% [markdown]
 # From the top, the summary gives the layer of prediction (0 is the plain mixture) and the errors
-# that chose it; where each population lies; its regression, in the data's own units;
-# and whether the chains agree.
+# that chose it; where each population lies; its regression, in the data's own units; and whether
+# the chains agree.
 #
 # ## The populations
 #

@@ -21,7 +21,7 @@ from mdplm.running import Runner
 _MOST_THINNING, _MOST_GROWTH = 16, 4
 # The most sweeps x rows x (columns + 4) x populations in one run, where the chains' likelihoods
 # are within _NEAR_R_HAT and where they are not
-_NEAR_BUDGET, _FAR_BUDGET, _NEAR_R_HAT = 2e9, 4e8, 1.4
+_NEAR_BUDGET, _FAR_BUDGET, _NEAR_R_HAT = 1.2e9, 3e8, 1.25
 
 
 def _lengthening(populations: Populations, schedule: Schedule) -> int:
