@@ -68,6 +68,7 @@ def test_the_relabelled_draws_and_hyperparameters_are_exported(result):
 def test_n_components_fixes_the_count(count, procedure):
     result = quick("y ~ x", TABLE, n_components=count, procedure=procedure)
     assert (result.n_clusters == count).all()
+    assert len(result.params) == count
 
 
 def test_the_published_procedure_gives_each_patch_of_x_a_regression():

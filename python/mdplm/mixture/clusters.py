@@ -54,7 +54,9 @@ class Clusters:
 
     @cached_property
     def of_units(self) -> np.ndarray:
-        return best_partition(self.layer.draws.labels, is_binder=False)
+        """Variation of information joins overlapping clusters, even where the count is fixed."""
+        draws = self.layer.draws
+        return best_partition(draws.labels, is_binder=bool(np.ptp(draws.n_clusters) == 0))
 
     @cached_property
     def of_rows(self) -> np.ndarray:

@@ -121,7 +121,8 @@ class Results:
         """Each training row's most probable population, numbered from 0 by falling size.
 
         With a ``loss``, this is instead the partition that minimizes its posterior expectation:
-        "vi" (variation of information) or "binder". A joint mixture's clusters are those of "vi".
+        "vi" (variation of information) or "binder". A joint mixture's clusters are those of "vi",
+        or of "binder" if their number never varies.
 
         Examples
         --------
