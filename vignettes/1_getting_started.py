@@ -43,8 +43,8 @@ print(fit.summary())
 #
 # ## The populations
 #
-# `partition()` puts each training row in a population. Here we can set it against the truth, in which
-# a square metre adds 18 to the rent of a flat and 5 to that of a house.
+# `partition()` puts each training row in a population. Here we can set it against the truth, in
+# which a square metre adds 18 to the rent of a flat and 5 to that of a house.
 
 # %%
 market = pd.Series(np.where(is_house, "house", "flat"), name="market")

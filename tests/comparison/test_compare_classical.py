@@ -25,7 +25,7 @@ def test_least_squares_has_its_exact_intervals():
         result.predictions[["predicted", "lower", "upper"]],
         expected[["mean", "obs_ci_lower", "obs_ci_upper"]],
     )
-    errors, scores = TEST.y - expected["mean"], result.table.loc["ols"]
+    errors, scores = TEST.y - expected["mean"].to_numpy(), result.table.loc["ols"]
     assert pytest.approx(np.mean(errors**2)) == scores.MSE
     assert pytest.approx(errors.abs().mean()) == scores.MAE
     assert scores.coverage == TEST.y.between(expected.obs_ci_lower, expected.obs_ci_upper).mean()
