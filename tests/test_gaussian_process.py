@@ -83,3 +83,11 @@ def test_slopes_beside_the_process_are_free_of_its_curve():
     )
     assert slopes.item() == pytest.approx(0.5, abs=0.03)
     assert rmse(process.at(x).mean, 3 * np.sin(3 * x)) < 0.06
+
+
+def test_noise_does_not_pass_for_a_rough_signal():
+    rng = np.random.default_rng(0)
+    # Wrong weights make a white process fit these targets better than the nugget can.
+    x, weights = rng.normal(size=(300, 6)), rng.uniform(0.4, 1.6, 300)
+    kernel = fit_kernel(unbounded(x), rng.normal(size=(300, 1)), weights, 300, Monitor())
+    assert kernel.nugget > 0.5

@@ -16,6 +16,8 @@ LEVEL_GAP = np.sqrt(2)
 # Prior standard deviations: of the log scales about their mean, of that mean, and of the log odds
 # of the Laplace part
 _SCALE_SPREAD, _MEAN_SPREAD, _SHARE_SPREAD = 1.5, 2.0, 3.0
+# Of that mean, upwards. A process that is rough in every column would pass noise off as signal.
+_ROUGH_SPREAD = 0.75
 _EVALUATIONS, _MOST_BLOCKS = 12, 4
 
 
@@ -91,7 +93,8 @@ def fit_kernel(
         misfit, gradient = map(sum, zip(*parts, strict=True))
         scales = logs[:-2].reshape(2, count) - usual
         shifts = scales.mean(axis=1, keepdims=True)
-        pull = (scales - shifts) / _SCALE_SPREAD**2 + shifts / _MEAN_SPREAD**2 / count
+        spreads = np.where(shifts > 0, _ROUGH_SPREAD, _MEAN_SPREAD)
+        pull = (scales - shifts) / _SCALE_SPREAD**2 + shifts / spreads**2 / count
         pull = np.r_[pull.ravel(), logs[-2] / _SHARE_SPREAD**2, 0]
         penalty = pull @ np.r_[scales.ravel(), logs[-2:]] / 2
         # Per row, so that the first step has a sensible length
