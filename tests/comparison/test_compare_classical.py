@@ -20,12 +20,12 @@ def test_least_squares_has_its_exact_intervals():
     formula = "y ~ np.log(x) + z * g"
     result = compare(formula, TRAIN, ["ols"], test=TEST, level=0.8)
     reference = smf.ols(formula, TRAIN).fit()
-    expected = reference.get_prediction(TEST).summary_frame(0.2)
+    expected = reference.get_prediction(TEST).summary_frame(0.2).set_axis(TEST.index)
     np.testing.assert_allclose(
         result.predictions[["predicted", "lower", "upper"]],
         expected[["mean", "obs_ci_lower", "obs_ci_upper"]],
     )
-    errors, scores = TEST.y - expected["mean"].to_numpy(), result.table.loc["ols"]
+    errors, scores = TEST.y - expected["mean"], result.table.loc["ols"]
     assert pytest.approx(np.mean(errors**2)) == scores.MSE
     assert pytest.approx(errors.abs().mean()) == scores.MAE
     assert scores.coverage == TEST.y.between(expected.obs_ci_lower, expected.obs_ci_upper).mean()
