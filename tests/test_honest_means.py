@@ -70,9 +70,10 @@ def test_intervals_keep_widening_beyond_a_curve(kind):
     rng = np.random.default_rng(0)
     x, far = rng.uniform(0, 10, (300, 1)), [[5.0], [12], [20], [100]]
     result = fitted(kind, rng.normal(np.sin(x[:, 0]) + x[:, 0] / 2, 0.2), x)
-    of_mean, of_response = result.mean_draws(far).std(0), result.predict_distribution(far).std()
-    assert (np.diff(np.log(of_mean)) > 0.4).all()
-    assert (of_response > 0.6 * of_mean).all()
+    ends = result.credible_band(far), result.predict_distribution(far).interval(0.9)
+    of_mean, of_response = np.ptp(ends, axis=1)
+    assert (np.diff(np.log([of_mean, of_response])) > 0.4).all()
+    assert of_response[-1] > 0.6 * of_mean[-1]
 
 
 def test_a_stray_cluster_sends_no_prediction_wild(kind):

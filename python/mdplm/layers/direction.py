@@ -137,11 +137,13 @@ class Direction:
         return values.min(axis=0), values.max(axis=0)
 
     def _trend_doubt(self, points: Points) -> np.ndarray:
-        """The slope in a column is as uncertain as the process is variable along it."""
+        """The process forgets the data, and a slope is as uncertain as the process is variable."""
         low, high = self._range
         beyond = np.abs(points.values - np.clip(points.values, low, high)).clip(max=1e50)
         rates = np.minimum(self.process.kernel.lengths(high - low), 1) / (high - low + 1e-9)
-        return np.sum((2 * beyond * rates) ** 2, axis=1) * self.targets.var(axis=0).mean()
+        forgotten = np.minimum(np.sum(self.process.kernel.lengths(beyond) ** 2, axis=1), 2)
+        drift = np.sum((2 * beyond * rates) ** 2, axis=1)
+        return (forgotten + drift) * self.targets.var(axis=0).mean()
 
     @cached_property
     def _error_paths(self) -> ErrorPaths:

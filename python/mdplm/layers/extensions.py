@@ -75,7 +75,8 @@ class UngroupedExtension(ProcessExtension):
 
     def recipe(self, first: Recipe) -> Recipe:
         added = added_columns(self.direction.trend.shape[1], False)
-        first = replace(first, has_populations=False, n_components=None)
+        # Its slopes are in units of the noise scale, so far out they would give a parabola.
+        first = replace(first, has_populations=False, n_components=None, extrapolates=False)
         inputs = self.direction.inputs
         quiet = {inputs.features[j].source for j in inputs.quiet}
         columns = [

@@ -40,6 +40,7 @@ class Recipe:
     has_populations: bool = False
     n_components: int | None = None
     random_terms: list[RandomTerm] = field(default_factory=list)
+    extrapolates: bool = True
 
 
 @dataclass(frozen=True)
@@ -241,7 +242,7 @@ def fit_layout(recipe: Recipe, rows: Rows) -> Layout:
     form = recipe.prior.covariance_form or ("full" if d <= MOST_FULL_COVARIANCE else "diagonal")
     is_full = form == "full"
     return Layout(
-        guarded(features),
+        guarded(features, recipe.extrapolates),
         outcome,
         recipe.prior,
         centre,
