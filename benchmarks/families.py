@@ -84,19 +84,15 @@ def real_tasks() -> Iterator[tuple[str, str, pd.DataFrame, dict[str, str]]]:
 
 
 def real(_: int) -> pd.DataFrame:
-    """Five-fold log scores: the classical model's of the same family, and the gains on it."""
+    """Five-fold log scores: the classical model's of the same family, and DPGLM's gain."""
     records = {}
     for name, formula, table, options in real_tasks():
-        models = ["glm", "dpglm", "mdplm"]
+        models = ["glm", "dpglm"]
         result = mdplm.compare(formula, table, models, repeats=1, seed=1, n_jobs=1, **options)
         assert not result.table.failed.any(), result.scores.message.unique()
-        gains = result.differences("glm").query("metric == 'log_score'").set_index("model")
+        gain = result.differences("glm").set_index("metric").loc["log_score"]
         records[name] = {"rows": result.nobs, "classical": result.table.log_score["glm"]}
-        for model in models[1:]:
-            records[name] |= {
-                model: gains.difference[model],
-                f"{model} s.e.": gains.std_error[model],
-            }
+        records[name] |= {"gain": gain.difference, "s.e.": gain.std_error}
     return pd.DataFrame(records).T
 
 
