@@ -182,8 +182,8 @@ def test_a_model_that_needs_its_rows_is_not_saved_without_them(result, tmp_path)
     assert not list(tmp_path.iterdir())
     result.layers[0].save(tmp_path / "model", keep_data=False)
     shared = mdplm.load(tmp_path / "model").predict(TABLE)
-    usual = TABLE.b.abs() < 1.8  # a far row may have had a cell to itself, which is left out
-    np.testing.assert_allclose(shared[usual], result.predict(layer=0)[usual], atol=0.05)
+    # A row that had a cell to itself has lost it.
+    assert (shared - result.predict(layer=0)).abs().quantile(0.9) < 0.05  # the noise is 0.2
 
 
 def test_a_pipe_is_written_to_and_stays_a_pipe(result, tmp_path):

@@ -15,7 +15,7 @@ from mdplm.families import Multinomial, VonMises
 from mdplm.gp.kernel import Kernel, Points, fit_kernel
 from mdplm.gp.linear import fit_trend
 from mdplm.gp.process import GaussianProcess
-from mdplm.layers.inputs import Inputs
+from mdplm.layers.inputs import Inputs, over_copies
 from mdplm.layers.stack import Prediction, Step
 from mdplm.layers.uncertainty import ErrorPaths
 from mdplm.running import Monitor
@@ -169,6 +169,7 @@ class Direction:
             (*copies.shape[:2], self.trend.shape[1]),
         )
         fitted = self._refitted(values)[0]
-        whole = fitted + (1 - self.released) * (self.inputs.design(values) @ self.trend)
-        doubt = whole.reshape(shape).var(axis=0, ddof=1).mean(axis=1)
-        return fitted.reshape(shape).mean(axis=0), doubt
+        line = np.einsum("ij,jk->ik", self.inputs.design(values), self.trend)
+        whole = (fitted + (1 - self.released) * line).reshape(shape)
+        doubt = over_copies((whole - over_copies(whole)) ** 2).mean(axis=1)
+        return over_copies(fitted.reshape(shape)), doubt * len(copies) / (len(copies) - 1)

@@ -14,6 +14,11 @@ IMPUTATIONS = 16
 _MOST_DONORS, _FEW_COLUMNS = 1000, 10
 
 
+def over_copies(values: np.ndarray) -> np.ndarray:
+    """The mean along the first axis, rounded alike however many rows there are."""
+    return values.cumsum(axis=0)[-1] / len(values)
+
+
 @dataclass(frozen=True)
 class Inputs:
     """The columns are the ``features``, an indicator of a gap in each of the ``gapped`` columns of
@@ -112,7 +117,7 @@ class Inputs:
         """
         gaps, filled, factors = np.isnan(values).any(axis=1), values.copy(), list(self.n_levels)
         copies = self._completed(values[gaps], training)
-        typical = copies[0] + (copies - copies[0]).mean(axis=0)
+        typical = copies[0] + over_copies(copies - copies[0])
         levels = copies[:, :, factors]
         commonest = (levels[:, None] == levels).sum(axis=0).argmax(axis=0)
         typical[:, factors] = np.take_along_axis(levels, commonest[None], axis=0)[0]
