@@ -180,10 +180,11 @@ def test_a_model_that_needs_its_rows_is_not_saved_without_them(result, tmp_path)
         with pytest.raises(ValueError, match="cannot leave the rows out"):
             quick(formula, TABLE[:n]).save(tmp_path / "model", keep_data=False)
     assert not list(tmp_path.iterdir())
+    # Without the cubed column, whose farthest rows have cells to themselves and would lose them
+    result = quick("y ~ a + b + g", TABLE, mdplm.MDPLM)
     result.layers[0].save(tmp_path / "model", keep_data=False)
     shared = mdplm.load(tmp_path / "model").predict(TABLE)
-    # A row that had a cell to itself has lost it.
-    assert (shared - result.predict(layer=0)).abs().quantile(0.9) < 0.05  # the noise is 0.2
+    np.testing.assert_allclose(shared, result.predict(layer=0), atol=0.02)
 
 
 def test_a_pipe_is_written_to_and_stays_a_pipe(result, tmp_path):

@@ -119,9 +119,13 @@ class Glm(Response):
 class DispersedGlm(Glm):
     """phi = 1 / (exp(-lambda) + floor), with lambda normal."""
 
+    dispersion_spread = 0.5
+
     def __init__(self, regime, **options):
         super().__init__(regime, **options)
-        self.dispersion = NormalHierarchy(regime, [0], mean=0.8, mean_scale=0.5, spread_scale=0.5)
+        self.dispersion = NormalHierarchy(
+            regime, [0], mean=0.8, spread=self.dispersion_spread, mean_scale=0.5, spread_scale=0.5
+        )
 
     def settings(self):
         return super().settings() | self.dispersion.settings("dispersion")
@@ -138,6 +142,8 @@ class DispersedGlm(Glm):
 
 class Normal(DispersedGlm):
     kind = "normal"
+    # Populations must differ in noise for the Jacobian of their whitened effects to matter.
+    dispersion_spread = 2.0
 
     def outcomes(self, rng, eta, phi):
         return rng.normal(eta, phi**-0.5), 0
