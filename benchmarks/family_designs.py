@@ -1,4 +1,4 @@
-"""Rows from each family's own generalized linear model, with SciPy's law of each row beside them."""
+"""Rows from each family's own generalized linear model, with SciPy's law of each row."""
 
 from dataclasses import dataclass
 

@@ -12,7 +12,7 @@ _use_avx2 = (
 )
 INSTRUCTION_SET = "avx2" if _use_avx2 else "portable"
 if TYPE_CHECKING:
-    from mdplm import _core as core
+    import mdplm._core as core
 else:
     core = import_module(f"mdplm._core_{INSTRUCTION_SET}")
 

@@ -124,7 +124,12 @@ class DispersedGlm(Glm):
     def __init__(self, regime, **options):
         super().__init__(regime, **options)
         self.dispersion = NormalHierarchy(
-            regime, [0], mean=0.8, spread=self.dispersion_spread, mean_scale=0.5, spread_scale=0.5
+            regime,
+            [0],
+            mean=0.8,
+            spread=self.dispersion_spread,
+            mean_scale=0.5,
+            spread_scale=self.dispersion_spread,
         )
 
     def settings(self):
