@@ -39,6 +39,15 @@ def test_growth_classes_are_counted(slopes):
     np.testing.assert_allclose(np.sort(fit(model, warmup=150).params.time), slopes, atol=0.08)
 
 
+def test_random_slopes_do_not_absorb_the_classes():
+    table = growth(100, (0, 1.5))
+    table["y"] += np.random.default_rng(1).normal(0, 0.25, 100)[table.subject] * table.time
+    model = mdplm.DPLM.from_formula("y ~ time + (time | subject)", table)
+    result = fit(model, chains=4, warmup=250)
+    assert np.mean(result.n_clusters == 2) > 0.9
+    assert result.variance_components().estimate[1] == pytest.approx(0.25, abs=0.06)
+
+
 def test_groups_imply_a_random_intercept(result):
     [row] = result.variance_components(0.99).itertuples()
     assert (row.group, row.term) == ("subject", "Intercept")

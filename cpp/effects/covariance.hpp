@@ -15,7 +15,7 @@ class EffectCovariance {
         fixed_spread_(settings.number("effect_spread")),
         scale_(settings.number("effect_spread_scale")),
         nu_(settings.number("effect_tail_degrees")) {
-    const double spread = is_fixed() ? fixed_spread_ : scale_ / 2;
+    const double spread = is_fixed() ? fixed_spread_ : scale_ / 30;
     precision = Matrix::Identity(factor.size, factor.size) / (spread * spread);
   }
 

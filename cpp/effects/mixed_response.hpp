@@ -167,8 +167,9 @@ class MixedResponse final : public GlmResponse, public GroupEffects {
         each.whiten();
       }
       each.refresh(rng);
-      each.update_covariance(rng);
+      if (!holds_covariances) each.update_covariance(rng);
     }
+    if (holds_covariances) return;
     // Only the priors say how overlapping effects share their sum, and these steps read no rows.
     for (int round = 0; round < kTradingRounds && !overlaps_.empty(); ++round) {
       for (const Overlap& overlap : overlaps_) trade(overlap, parts, rng);

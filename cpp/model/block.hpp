@@ -80,6 +80,9 @@ class GroupEffects {
   virtual void whiten(Members& members, const Parts& parts) = 0;
   virtual void colour(Members& members, const Parts& parts) = 0;
   virtual void append(std::vector<float>& effects, std::vector<double>& covariances) const = 0;
+
+  // While this is set, the covariances keep their values.
+  bool holds_covariances = false;
 };
 
 class Response : public Block {

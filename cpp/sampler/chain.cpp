@@ -135,6 +135,9 @@ void Chain::run(Index warmup, Index draws, Index thin, const std::function<void(
     is_settling_ = done < settling;
     // Until the priors have learned which columns differ, every population would seem needless.
     is_adapting_ = done < settling / 3;
+    // Effects start small and stay so until populations have formed, or would absorb their
+    // differences.
+    if (effects()) effects()->holds_covariances = is_adapting_ && options_.start_weights.empty();
     if (done == settling) reach_fixed_count();
     sweep(done < warmup);
     if (++done > warmup && (done - warmup) % thin == 0) record();
