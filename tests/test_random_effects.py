@@ -86,7 +86,8 @@ def test_a_new_groups_count_is_averaged_over_its_effect():
     rng = np.random.default_rng(0)
     group = np.repeat(np.arange(300), 5)
     table = pd.DataFrame({"g": group, "y": rng.poisson(np.exp(1 + rng.normal(0, 0.8, 300)[group]))})
-    result = fit(mdplm.DPGLM.from_formula("y ~ 1 + (1 | g)", table, family="poisson"), draws=100)
+    model = mdplm.DPGLM.from_formula("y ~ 1 + (1 | g)", table, family="poisson")
+    result = fit(model, warmup=250, draws=100)
     centre, sd = result.params.Intercept[0], result.variance_components().estimate[0]
     assert sd == pytest.approx(0.8, abs=0.1)
     new = result.predict_distribution({"g": [-1]})
