@@ -133,6 +133,16 @@ def test_missing_covariates_are_integrated_out(model, blank):
     assert nothing.std().item() == pytest.approx(2, rel=0.25)
 
 
+def test_a_row_of_gaps_has_a_finite_variance_whatever_the_seed():
+    rng = np.random.default_rng(0)
+    a = rng.normal(size=300)
+    model = mdplm.DPLM(rng.normal(2 * a, 0.1), {"a": a, "b": rng.normal(a, 0.1)})
+    for seed in range(6):
+        result = fit(model, draws=100, seed=seed)
+        nothing = result.predict_distribution({"a": [np.nan], "b": [np.nan]})
+        assert nothing.std().item() == pytest.approx(2, rel=0.15)
+
+
 def test_a_missing_regressor_outside_cluster_on_widens_the_prediction():
     train = curved(300)
     train.loc[::5, "b"] = np.nan

@@ -93,7 +93,9 @@ class DiagonalGaussianKernel final : public Kernel {
     double total = 0;
     for (int j = 0; j < d_; ++j) {
       if (!gap.is_missing(columns_[j])) continue;
-      gap[columns_[j]] = theta[j] + gap.direction * rng.normal() / std::sqrt(theta[d_ + j]);
+      gap[columns_[j]] =
+          std::clamp(theta[j] + gap.direction * rng.normal() / std::sqrt(theta[d_ + j]), -gap.reach,
+                     gap.reach);
       total += log_normal_density(gap[columns_[j]], theta[j], theta[d_ + j]);
     }
     return total;

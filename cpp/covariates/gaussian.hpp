@@ -123,10 +123,12 @@ class GaussianKernel final : public Kernel {
 
   double fill(const double* theta, const Gap& gap, Rng& rng) override {
     absent_.clear();
+    double limit = gap.reach;
     for (int j = 0; j < d_; ++j) {
       const bool is_missing = gap.is_missing(columns_[j]);
       if (is_missing) absent_.push_back(j);
       scratch_[j] = is_missing ? 0 : gap[columns_[j]] - theta[j];
+      if (!is_missing) limit = std::max(limit, gap.reach + std::abs(gap[columns_[j]]));
     }
     const auto m = static_cast<int>(absent_.size());
     if (m == 0) return 0;
@@ -149,7 +151,11 @@ class GaussianKernel final : public Kernel {
     }
     normal.factorize();
     normal.draw(rng, scratch_.data(), gap.direction);
-    for (int a = 0; a < m; ++a) gap[columns_[absent_[a]]] = theta[absent_[a]] + scratch_[a];
+    for (int a = 0; a < m; ++a) {
+      const double centre = theta[absent_[a]];
+      scratch_[a] = std::clamp(scratch_[a], -limit - centre, limit - centre);
+      gap[columns_[absent_[a]]] = centre + scratch_[a];
+    }
     return normal.log_density(scratch_.data());
   }
 

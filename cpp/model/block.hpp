@@ -47,6 +47,8 @@ struct Gap {
   Tile& tile;
   int place;
   double direction;  // -1 mirrors normal noise, for antithetic pairs
+  // A continuous value stays within this of the row's farthest known one.
+  double reach = HUGE_VAL;
 
   bool is_missing(Index column) const { return tile.table.missing_in(tile.row(place))[column]; }
   double& operator[](Index column) const { return tile[column][place]; }

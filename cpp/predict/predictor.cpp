@@ -85,10 +85,13 @@ void Predictor::for_each_tile(const Visitor& visit) {
 void Predictor::fill_gaps(const double* theta, Index stream, double direction, Lane& log_density) {
   log_density.setZero();
   if (copies_ == 1) return;
+  // A new cell's covariance has no mean, and a trend that followed its draws would have no
+  // variance.
+  constexpr double kFilledReach = 12;
   const Rng common(static_cast<std::uint64_t>(stream));
   for (int i = 0; i < tile_.size(); ++i) {
     Rng rng = common;
-    log_density[i] = model_.fill(theta, {tile_, i, direction}, rng);
+    log_density[i] = model_.fill(theta, {tile_, i, direction, kFilledReach}, rng);
   }
 }
 

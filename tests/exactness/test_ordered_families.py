@@ -48,12 +48,12 @@ def test_likelihood_tails_and_means_are_scipys(kind):
 
 
 @pytest.mark.parametrize(("kind", "is_censored"), MOVED)
-def test_partition_frequencies(kind, is_censored):
+def test_enumeration_of_partitions(kind, is_censored):
     mixture = build(FIXED, kind, is_censored)
     table = mixture.example(seed=1)
     assert_matches(sample(mixture, table, "both", 200), posterior(mixture, table, 1000))
 
 
 @pytest.mark.parametrize(("kind", "is_censored"), MOVED)
-def test_joint_distribution(kind, is_censored):
+def test_geweke_with_each_family(kind, is_censored):
     check(build(SAMPLED, kind, is_censored), burn_in=100, rounds=250, direct=8000)

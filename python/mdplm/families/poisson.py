@@ -23,7 +23,7 @@ class Poisson(LogLink):
         errors = response.y[:, None] - mean
         excess = max(np.sum(errors**2 / mean - 1) / np.sum(mean), 0)
         # To first order this is errors / mean, but it stays moderate where the mean is far off.
-        residuals = np.log1p(errors / (mean + 1)) * (mean + 1) / mean
+        residuals = np.log((response.y[:, None] + 1) / (mean + 1)) * (mean + 1) / mean
         return residuals, mean / (1 + excess * mean)
 
     def variance(self, terms: Terms) -> np.ndarray:
