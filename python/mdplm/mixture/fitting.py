@@ -24,18 +24,20 @@ _MOST_THINNING, _MOST_GROWTH = 16, 4
 _NEAR_BUDGET, _FAR_BUDGET, _NEAR_R_HAT = 1.2e9, 3e8, 1.25
 
 
-def _lengthening(populations: Populations, schedule: Schedule) -> int:
+def _lengthening(populations: Populations, schedule: Schedule, most: int) -> int:
     """How many times longer the next run should be: 1 if there is no need, or no budget."""
-    traces = np.stack(list(populations.checked_traces().values()))
-    r_hats, fewest = r_hat(traces), effective_size(traces).min()
-    if r_hats.max() < MOST_R_HAT and fewest > LEAST_SAMPLE_SIZE:
-        return 1
-    is_near = populations.is_modal.mean() > 0.5 and r_hats[0] < _NEAR_R_HAT
-    columns = populations.layer.layout.places.n_regressors + 4
+    layer = populations.layer
+    is_near = populations.is_modal.mean() > 0.5 and r_hat(layer.draws.log_likelihood) < _NEAR_R_HAT
+    columns = layer.layout.places.n_regressors + 4
     cost = schedule.sweeps * len(populations.rows) * columns * populations.count
-    affordable = (_NEAR_BUDGET if is_near else _FAR_BUDGET) // cost
-    needed = max(2, np.ceil(1.3 * LEAST_SAMPLE_SIZE / fewest))
-    return int(max(1, min(needed, affordable, _MOST_GROWTH)))
+    most = min(most, _MOST_GROWTH, int((_NEAR_BUDGET if is_near else _FAR_BUDGET) // cost))
+    if most < 2:
+        return 1  # without the cost of relabelling
+    traces = np.stack(list(populations.checked_traces().values()))
+    fewest = effective_size(traces).min()
+    if r_hat(traces).max() < MOST_R_HAT and fewest > LEAST_SAMPLE_SIZE:
+        return 1
+    return int(min(max(2, np.ceil(1.3 * LEAST_SAMPLE_SIZE / fewest)), most))
 
 
 class LayerFit:
@@ -94,7 +96,7 @@ class LayerFit:
                 return layer
             self._earlier = layer
             most = _MOST_THINNING * first.thin // self.schedule.thin
-            factor = min(_lengthening(Populations(layer, self.rows), self.schedule), most)
+            factor = _lengthening(Populations(layer, self.rows), self.schedule, most)
             if factor == 1:
                 return layer
             self.schedule = replace(
