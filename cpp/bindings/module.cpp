@@ -105,6 +105,7 @@ void bind_chain(py::module_& module) {
       .def_readwrite("keeps_cell_labels", &ChainOptions::keeps_cell_labels)
       .def_readwrite("gibbs", &ChainOptions::gibbs)
       .def_readwrite("split_merge_rate", &ChainOptions::split_merge_rate)
+      .def_readwrite("warmup_work", &ChainOptions::warmup_work)
       .def_readwrite("label_stride", &ChainOptions::label_stride)
       .def_readwrite("memory_limit", &ChainOptions::memory_limit);
 
@@ -115,7 +116,7 @@ void bind_chain(py::module_& module) {
           "run",
           [](BoundChain& self, Index warmup, Index draws, Index thin, const py::object& poll) {
             const py::gil_scoped_release released;
-            self.chain.run(warmup, draws, thin, [&](Index done) {
+            return self.chain.run(warmup, draws, thin, [&](Index done) {
               const py::gil_scoped_acquire acquired;
               if (!poll.is_none()) poll(done);
             });
@@ -123,6 +124,7 @@ void bind_chain(py::module_& module) {
           "warmup"_a, "draws"_a, "thin"_a = 1, "poll"_a = py::none())
       .def_property_readonly(
           "places", [](const BoundChain& self) { return self.chain.cell_model().places(); })
+      .def_property_readonly("work", [](const BoundChain& self) { return self.chain.work(); })
       .def_property_readonly("cell_width",
                              [](const BoundChain& self) { return self.chain.cell_model().size(); })
       .def_property_readonly("width",

@@ -57,6 +57,7 @@ class CategoricalKernel final : public Kernel {
     shapes_ = smoothing_ * levels_.frequencies;
     for (const int row : members)
       shapes_[static_cast<int>(members.tile.table.row(row)[column_])] += 1;
+    members.tile.work.add((members.end() - members.begin()) / 2);
   }
 
   void draw_proposal(Noise noise, double* theta) override {

@@ -22,6 +22,7 @@ class DiagonalGaussianKernel final : public Kernel {
   }
 
   Index size() const override { return 2 * d_ + 1; }
+  Index score_work() const override { return 3 * d_; }
 
   void draw_prior(Rng& rng, double* theta) override {
     location_.draw(rng, theta);
@@ -55,6 +56,7 @@ class DiagonalGaussianKernel final : public Kernel {
       row_sum_ += values;
       row_squares_ += values.cwiseAbs2();
     }
+    members.tile.work.add(static_cast<Index>(count_) * table.n_columns / 8);
     means_ = row_sum_(columns_) / count_;
     squares_ =
         (row_squares_(columns_) - count_ * means_.cwiseAbs2()).cwiseMax(0) + count_ * floors_;

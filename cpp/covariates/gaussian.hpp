@@ -36,6 +36,8 @@ class GaussianKernel final : public Kernel {
   }
 
   Index size() const override { return factor_place() + packed_size(d_); }
+  Index score_work() const override { return 15 + d_ * (d_ + 8) / 3; }
+  Index draw_work() const override { return 3 * Cholesky::work(d_) + d_ * d_ * d_ / 8; }
   Index moment_columns() const override {
     return *std::max_element(columns_.begin(), columns_.end()) + 1;
   }

@@ -25,14 +25,15 @@ struct Table {
   }
 };
 
-// Counts work in rough units of one pass over a tile. The count, unlike a clock, is reproducible,
-// so it can steer the sampler. It also paces the calls that let the caller interrupt.
+// Counts work, in rough units of one multiply-add for each row of a tile, or about 3 ns. The count,
+// unlike a clock, is reproducible, so it can steer the sampler and limit a run. It also paces the
+// calls that let the caller interrupt.
 class WorkMeter {
  public:
   void add(Index amount) {
     total_ += amount;
     if (total_ < next_check_ || !poll) return;
-    next_check_ = total_ + 512;
+    next_check_ = total_ + 50'000;
     const auto now = std::chrono::steady_clock::now();
     if (now < next_poll_) return;
     next_poll_ = now + std::chrono::milliseconds(100);
@@ -58,7 +59,7 @@ class Tile {
     std::fill(std::copy_n(rows, size_, rows_.begin()), rows_.end(), rows[size_ - 1]);
     ++loads_;
     for (int i = 0; i < kTileRows; i += kPacketSize) transpose_rows(i);
-    work.add(1);
+    work.add(15 + 3 * table.n_columns);
   }
 
   // Loads `rows` a tile at a time, and passes the position of each tile's first row.

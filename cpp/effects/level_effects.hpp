@@ -57,6 +57,7 @@ class LevelEffects {
     }
     for (size_t open = levels_.size(), round = 1; open > 0; ++round) {
       add_derivatives();
+      work_->add(static_cast<Index>(open) * (10 + 6 * q_ * q_));
       for (const int level : levels_) {
         if (is_open_[level] && (newton_step(level) || round == kMostSteps)) {
           is_open_[level] = false;
@@ -181,7 +182,7 @@ class LevelEffects {
             scatter(t, curvature * design.z[k] * design.z[l], &products_(k * q_ + l, 0), q_ * q_);
         }
       }
-      work_->add(3 * q_);
+      work_->add(120 * q_ + 20 * q_ * q_);
     }
   }
 
@@ -233,7 +234,7 @@ class LevelEffects {
     for (size_t t = 0; t < rows_->size(); ++t) {
       set_eta(t, effects);
       scatter(t, log_likelihood(t), weights_.data(), 1);
-      work_->add(2 + q_);
+      work_->add(80 + 30 * q_);
     }
   }
 
@@ -252,7 +253,7 @@ class LevelEffects {
       for (size_t t = 0; t < rows_->size(); ++t) {
         designs_[t].eta[c] = origins_[t] + amount(x) * directions_[t];
         total += log_likelihood(t).head((*rows_)[t].size).sum();
-        work_->add(1);
+        work_->add(family_.is_quadratic() ? 20 : 70);
       }
       return total;
     };

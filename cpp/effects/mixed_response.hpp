@@ -152,7 +152,7 @@ class MixedResponse final : public GlmResponse, public GroupEffects {
           for (int l = 0; l <= k; ++l) system.lower(k, l) += weighted * z[l];
         }
       }
-      members.tile.work.add(6 + 2 * q);
+      members.tile.work.add(family_work() + products_work(products_) + (q + 1) * (300 + 10 * p_));
     }
     eliminate();
     return total;

@@ -19,6 +19,9 @@ class Block {
   virtual Index size() const = 0;
   // How many leading columns it needs in Members::moments()
   virtual Index moment_columns() const { return 0; }
+  // The work of score(), and of drawing one cluster's parameters from its members' sums
+  virtual Index score_work() const { return 15; }
+  virtual Index draw_work() const { return 30 + 15 * size(); }
   virtual void check(const Table&) const {}
 
   virtual void draw_prior(Rng& rng, double* theta) = 0;

@@ -7,9 +7,6 @@ namespace mdplm {
 
 class Model {
  public:
-  // The factorizations of one cluster cost about as much as this many passes over a tile.
-  static constexpr Index kClusterWork = 10;
-
   Model(std::vector<Settings> descriptions, const Table& table) {
     require(table.n_columns > 0 && table.n_columns % kColumnMultiple == 0,
             "the width of the table");
@@ -28,6 +25,8 @@ class Model {
       }
       block->check(table);
       moment_columns_ = std::max(moment_columns_, block->moment_columns());
+      score_work_ += block->score_work();
+      draw_work_ += block->draw_work();
       const Index place = size_;
       size_ += block->size();
       blocks_.push_back({std::move(block), place});
@@ -36,6 +35,8 @@ class Model {
 
   Index size() const { return size_; }
   Index moment_columns() const { return moment_columns_; }
+  Index score_work() const { return score_work_; }
+  Index draw_work() const { return draw_work_; }
   Response* response() const { return response_; }
   Index response_place() const { return response_place_; }
 
@@ -65,12 +66,12 @@ class Model {
 
   void update(Members& members, Rng& rng, double* theta) {
     for (auto& [block, place] : blocks_) block->update(members, rng, theta + place);
-    members.tile.work.add(kClusterWork);
+    members.tile.work.add(draw_work_);
   }
 
   void fit_proposal(Members& members) {
     for (auto& entry : blocks_) entry.block->fit_proposal(members);
-    members.tile.work.add(2 * kClusterWork);
+    members.tile.work.add(2 * draw_work_);
   }
 
   void draw_proposal(Noise noise, double* theta) {
@@ -115,7 +116,7 @@ class Model {
   std::vector<Placed<std::unique_ptr<Block>>> blocks_;
   std::vector<Placed<Kernel*>> kernels_;
   Response* response_ = nullptr;
-  Index size_ = 0, response_place_ = 0, moment_columns_ = 0;
+  Index size_ = 0, response_place_ = 0, moment_columns_ = 0, score_work_ = 0, draw_work_ = 0;
   Thetas shifted_;
 };
 

@@ -53,6 +53,13 @@ inline SinglePacket exp_packet(SinglePacket x) {
   return (SinglePacket)((Bits32)series + ((Bits32)shifted << 23));
 }
 
+inline void relative_exp(const Lane& scores, const Lane& peak, SingleLane& result) {
+  for (int i = 0; i < kTileRows; i += kSinglePacketSize) {
+    const auto part = [&](int at) { return load_packet(&scores[at]) - load_packet(&peak[at]); };
+    store_packet(&result[i], exp_packet(narrow(part(i), part(i + kPacketSize))));
+  }
+}
+
 // log of a positive, finite, normal number, to an error of 1e-15
 inline Lane log_lane(const Lane& argument) {
   constexpr std::uint64_t kOne = 0x3ff0000000000000, kRootHalf = 0x3fe6a09e667f3bcd,

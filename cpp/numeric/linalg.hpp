@@ -40,6 +40,9 @@ class Cholesky {
 
   Index size() const { return lower.rows(); }
 
+  // Of filling, factorizing and solving, as WorkMeter counts it
+  static Index work(Index n) { return 20 * n + n * n + n * n * n / 140; }
+
   void factorize() {
     const Index n = size();
     if (n >= kBlockedSize) {

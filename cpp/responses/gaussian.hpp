@@ -25,6 +25,8 @@ class GaussianResponse final : public Response {
         scratch_(p_ + 2) {}
 
   Index size() const override { return p_ + 2; }
+  Index score_work() const override { return 8 + p_; }
+  Index draw_work() const override { return 30 + Cholesky::work(p_); }
   Index moment_columns() const override {
     return std::max<Index>(design_.first + p_, outcome_ + 1);
   }

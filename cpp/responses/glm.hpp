@@ -44,6 +44,7 @@ class GlmResponse : public Response {
   }
 
   Index size() const override { return lambda_place() + shapes_; }
+  Index score_work() const override { return q_ * p_ + family_work(); }
   int n_predictors() const override { return q_; }
   int n_means() const override { return family_->n_means(); }
 
@@ -157,6 +158,7 @@ class GlmResponse : public Response {
   Outcome outcome(const Tile& tile) const {
     return {tile[outcome_], tile[extra_], tile[censoring_], tile.size()};
   }
+  Index family_work() const { return family_->is_quadratic() ? 15 : 30 * (q_ + 1) + 80 * shapes_; }
   Shapes phi(const double* theta) const { return theta + q_ * p_; }
 
   // The hooks below are where random effects enter.
@@ -186,7 +188,7 @@ class GlmResponse : public Response {
       add_products(
           tile.table, members.begin() + first, tile.size(), [&](Index i) { return curvature[i]; },
           products_);
-      tile.work.add(4);
+      tile.work.add(score_work() + family_work() + 2 * p_ + products_work(products_));
     });
     return total;
   }
@@ -227,7 +229,7 @@ class GlmResponse : public Response {
     for (const KeptTile& tile : kept_) {
       total +=
           family_->log_likelihood(tile.eta.data(), tile.outcome(), tile.phi).head(tile.size).sum();
-      work.add(1);
+      work.add(family_work());
     }
     return total;
   }
@@ -272,7 +274,7 @@ class GlmResponse : public Response {
       total += coefficients_[c].log_density(at.data());
     }
     expansion.factorize();
-    members.tile.work.add(2);
+    members.tile.work.add(2 * Cholesky::work(p_));
     return total;
   }
 

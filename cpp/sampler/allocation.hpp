@@ -41,10 +41,12 @@ class Allocator {
       for (int i = 0; i < count; ++i) {
         if (!(populations_ ? populations_->state : state_).is_held(first + i)) {
           if (!stays(i, labels[i])) labels[i] = move(i, labels[i]);
-          if (populations_) populations_->reassign(i, first + i);
+          if (populations_)
+            log_likelihood += populations_->reassign(i, first + i, state_.rng.uniform());
         }
         log_likelihood += scores_[labels[i]][i];
       }
+      state_.tile.work.add(200);
     }
     return log_likelihood;
   }
@@ -69,9 +71,6 @@ class Allocator {
       if (weights_[k] > 0) requests_.push_back(request(k));
     }
     scorer_.score(requests_.data(), static_cast<Index>(requests_.size()));
-    for (int k = 0; populations_ && k < state_.n_slots(); ++k) {
-      if (weights_[k] > 0) populations_->add_score(k, scores_[k]);
-    }
     exponentiate();
   }
 
@@ -80,31 +79,24 @@ class Allocator {
     for (int k = 0; k < state_.n_slots(); ++k) {
       if (weights_[k] > 0) live_.push_back(k);
     }
-    constexpr int kPackets = 4, kRows = kPackets * kSinglePacketSize;
-    for (int first = 0; first < kTileRows; first += kRows) {
-      Packet peaks[2 * kPackets];
-      for (Packet& peak : peaks) peak = broadcast(kImpossible);
-      for (const int k : live_) {
-        for (int p = 0; p < 2 * kPackets; ++p) {
-          const Packet score = load_packet(&scores_[k][first + p * kPacketSize]);
-          peaks[p] = score > peaks[p] ? score : peaks[p];
-        }
-      }
-      SinglePacket totals[kPackets] = {};
-      for (const int k : live_) {
-        const double* scores = &scores_[k][first];
-        float* likelihoods = &likelihoods_[k][first];
-        const auto weight = static_cast<float>(weights_[k]);
-        for (int p = 0; p < kPackets; ++p, scores += kSinglePacketSize) {
-          const SinglePacket likelihood =
-              exp_packet(narrow(load_packet(scores) - peaks[2 * p],
-                                load_packet(scores + kPacketSize) - peaks[2 * p + 1]));
-          store_packet(likelihoods + p * kSinglePacketSize, likelihood);
-          totals[p] += weight * likelihood;
-        }
-      }
-      for (int p = 0; p < kPackets; ++p)
-        store_packet(&totals_[first + p * kSinglePacketSize], totals[p]);
+    weigh(scores_, populations_);
+    state_.tile.work.add(14 * static_cast<Index>(live_.size()));
+    const double least = Populations::kScale * Populations::kLeastMix * state_.units.count();
+    if (!populations_ || totals_.minCoeff() > least) return;
+    // Some unit's response is all but impossible in every cell that suits its covariates.
+    Lanes joint(scores_.size());
+    for (const int k : live_) joint[k] = scores_[k] + populations_->log_mix(k);
+    weigh(joint, nullptr);
+  }
+
+  void weigh(const Lanes& scores, Populations* populations) {
+    Lane peak = scores[live_[0]];
+    for (const int k : live_) peak = peak.max(scores[k]);
+    totals_.setZero();
+    for (const int k : live_) {
+      relative_exp(scores[k], peak, likelihoods_[k]);
+      if (populations) likelihoods_[k] *= populations->mix(k);
+      totals_ += static_cast<float>(weights_[k]) * likelihoods_[k];
     }
   }
 
@@ -143,13 +135,21 @@ class Allocator {
 
   int choose(int i, int fallback) {
     const auto count = static_cast<int>(live_.size());
+    const auto term = [&](int j) { return weights_[live_[j]] * likelihoods_[live_[j]][i]; };
+    // Four terms at a time, so that each sum need not wait for the last
     double total = 0;
-    for (int j = 0; j < count; ++j)
-      cumulative_[j] = total += weights_[live_[j]] * likelihoods_[live_[j]][i];
-    const double target = state_.rng.uniform() * total;
-    int place = 0;
-    for (int j = 0; j < count; ++j) place += cumulative_[j] <= target;
-    return place < count ? live_[place] : fallback;
+    int j = 0;
+    for (; j + 4 <= count; j += 4)
+      cumulative_[j / 4] = total += (term(j) + term(j + 1)) + (term(j + 2) + term(j + 3));
+    for (; j < count; ++j) total += term(j);
+    double target = state_.rng.uniform() * total;
+    int passed = 0;
+    for (int block = 0; block < count / 4; ++block) passed += cumulative_[block] <= target;
+    if (passed) target -= cumulative_[passed - 1];
+    int place = 4 * passed;
+    for (j = place; j < std::min(count, 4 * passed + 4); ++j) place += (target -= term(j)) >= 0;
+    state_.tile.work.add(6 + count / 3);
+    return place < count && weights_[live_[place]] > 0 ? live_[place] : fallback;
   }
 
   void replace_auxiliary(int taken) {
@@ -163,7 +163,6 @@ class Allocator {
     const UnitScorer::Request fresh = request(slot);
     scorer_.score(&fresh, 1);
     if (all_populations_) all_populations_->draw_shares(slot, false);
-    if (populations_) populations_->add_score(slot, scores_[slot]);
   }
 
   State& state_;

@@ -7,11 +7,11 @@ namespace {
 
 // With many units one auxiliary is offered often enough, and each costs as much as a cluster.
 constexpr int kManyUnits = 2000;
-constexpr Index kMostSettlingSweeps = 150, kFillingSweeps = 60;
+constexpr Index kMostSettlingSweeps = 150, kFillingSweeps = 60, kFewestWarmupSweeps = 12;
 constexpr double kSettlingConcentration = 1e-3;
 // The work given to each kind of move, relative to the rest of a sweep
-constexpr double kSettlingShare = 0.6, kSamplingShare = 0.1, kPopulationShare = 0.5,
-                 kBirthShare = 1.5;
+constexpr double kSettlingShare = 0.6, kSamplingShare = 0.1, kPopulationShare = 0.3,
+                 kBirthShare = 0.9;
 // With more rows, populations seldom come and go, and their moves get less of the work. Warm-up has
 // this many times the rows at the full share.
 constexpr double kFewRows = 700, kWarmupRows = 3;
@@ -99,6 +99,8 @@ Chain::Chain(const std::vector<Settings>& blocks, const Table& table,
     births_.emplace(clusters_, std::make_unique<PopulationSplitPrior>(*populations_));
   }
   if (!is_sampled(options.concentration)) cells_.concentration = options.concentration;
+  cells_.members.remember();
+  clusters_.members.remember();
   if (table.missing) set_values(table.values);
 }
 
@@ -114,12 +116,14 @@ GroupEffects* Chain::effects() {
 void Chain::set_values(const double* values) {
   own_values_.assign(values, values + table_.n_rows * table_.n_columns);
   table_.values = own_values_.data();
+  cells_.members.forget();
+  clusters_.members.forget();
   if (!is_started_ || !effects()) return;
   effects()->prepare(table_);
   effects()->whiten(clusters_.members, clusters_.parts());
 }
 
-void Chain::run(Index warmup, Index draws, Index thin, const std::function<void(Index)>& poll) {
+Index Chain::run(Index warmup, Index draws, Index thin, const std::function<void(Index)>& poll) {
   require(thin > 0, "thin");
   Index done = 0;
   struct Unhook {
@@ -129,18 +133,34 @@ void Chain::run(Index warmup, Index draws, Index thin, const std::function<void(
   work_.poll = [&] { poll(done); };
 
   if (!std::exchange(is_started_, true)) start();
-  const Index settling = std::min(warmup / 2, kMostSettlingSweeps);
-  while (done < warmup + draws * thin) {
-    // Alpha starts small, so that the redundant clusters of the start die instead of raising it.
-    is_settling_ = done < settling;
+  warm_up(warmup, done);
+  for (Index sweeps = 1; sweeps <= draws * thin; ++sweeps, ++done) {
+    sweep(false);
+    if (sweeps % thin == 0) record();
+  }
+  return done;
+}
+
+void Chain::warm_up(Index sweeps, Index& done) {
+  const Index settling = std::min(sweeps / 2, kMostSettlingSweeps), work_before = work_.total();
+  // If the work would run out first, every phase is shortened alike.
+  const auto progress = [&] {
+    const double spent = static_cast<double>(work_.total() - work_before) / options_.warmup_work;
+    const double most = static_cast<double>(done * sweeps) / kFewestWarmupSweeps;
+    return std::max(done, static_cast<Index>(std::min(spent * static_cast<double>(sweeps), most)));
+  };
+  // Alpha starts small, so that the redundant clusters of the start die instead of raising it.
+  is_settling_ = true;
+  for (;; ++done) {
+    const Index place = progress();
     // Until the priors have learned which columns differ, every population would seem needless.
-    is_adapting_ = done < settling / 3;
+    is_adapting_ = place < settling / 3;
     // Effects start small and stay so until populations have formed, or would absorb their
     // differences.
     if (effects()) effects()->holds_covariances = is_adapting_ && options_.start_weights.empty();
-    if (done == settling) reach_fixed_count();
-    sweep(done < warmup);
-    if (++done > warmup && (done - warmup) % thin == 0) record();
+    if (place >= settling && std::exchange(is_settling_, false)) reach_fixed_count();
+    if (place >= sweeps) return;
+    sweep(true);
   }
 }
 
@@ -190,7 +210,7 @@ void Chain::deal_units(State& state, int count) {
       nearest = std::min(nearest, distance);
     }
     ++state.clusters[state.labels[unit]].count;
-    if (unit % kTileRows == 0) work_.add(count);
+    if (unit % kTileRows == 0) work_.add(count * (50 + 8 * table_.n_columns));
   }
 }
 
@@ -284,7 +304,7 @@ void Chain::update_clusters() {
     populations_->pack();
     parts = &clusters_.parts();
     populations_->response().update_together(clusters_.members, *parts, rng_);
-    work_.add(Model::kClusterWork * clusters_.n_slots());
+    work_.add(clusters_.model.draw_work() * (clusters_.n_slots() + 1));
   }
   if (table_.missing) imputer_.impute(*parts, own_values_.data());
   if (effects()) effects()->whiten(clusters_.members, *parts);

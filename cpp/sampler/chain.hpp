@@ -46,6 +46,7 @@ struct ChainOptions {
   std::vector<int> group_columns;
   bool gibbs = true;
   double split_merge_rate = NAN;  // moves a sweep; set during warm-up if NaN
+  double warmup_work = INFINITY;  // warm-up is cut short to take about this much
   Index label_stride = 1;         // labels are kept for every this many draws
   bool keeps_cell_labels = false;
   Index memory_limit = Index{1} << 32;
@@ -57,12 +58,17 @@ class Chain {
         const std::vector<int>& group_starts, const ChainOptions& options);
 
   // `poll` is called a few times a second with the sweeps done, and may throw to stop the run.
-  void run(Index warmup, Index draws, Index thin, const std::function<void(Index)>& poll);
+  // A later call continues the chain. Returns the number of sweeps.
+  Index run(Index warmup, Index draws, Index thin, const std::function<void(Index)>& poll);
 
   // Replaces the data, for tests that alternate between simulating data and sampling.
   void set_values(const double* values);
 
-  Draws take_draws() { return std::exchange(draws_, {}); }
+  Draws take_draws() {
+    n_recorded_ = recorded_bytes_ = 0;
+    return std::exchange(draws_, {});
+  }
+  Index work() const { return work_.total(); }
   const Table& table() const { return table_; }
   const Model& cell_model() const { return cells_.model; }
   const Model& model() const { return clusters_.model; }
@@ -71,6 +77,7 @@ class Chain {
   int n_auxiliaries() const;
   GroupEffects* effects();
   void start();
+  void warm_up(Index sweeps, Index& done);
   void fill_placeholders();
   void deal_units(State& state, int count);
   void start_dispersed(int count);

@@ -42,7 +42,7 @@ class Division {
       count += (label == first) | (label == second);
     }
     pool_.resize(count);
-    state_.tile.work.add(1 + state_.units.count() / 256);
+    state_.tile.work.add(state_.units.count() / 4 + 250 * prior_->n_classes());
   }
 
   void begin(int first, int second) {
@@ -142,7 +142,7 @@ class Division {
         sides_[side][counts[side]++] = unit;
         if (!is_anchor(unit)) probability.multiply(std::abs(1 - side - second[i]));
       }
-      state_.tile.work.add(2);
+      state_.tile.work.add(180);
     }
     for (int side = 0; side < 2; ++side) sides_[side].resize(counts[side]);
     return probability.value();

@@ -53,6 +53,7 @@ class Imputer {
       for (const int column : group_columns_) tile[column][i] = tile.table.row(tile.row(i))[column];
     }
     regressions_.model.score_response(theta, tile, after);
+    tile.work.add(tile.size() * (20 + cells_.model.score_work()));
     for (int i = 0; i < tile.size(); ++i) {
       if (!(std::log(cells_.rng.uniform()) < after[i] - before[i])) continue;
       for (Index j = 0; j < width; ++j) values[tile.row(i) * width + j] = tile[j][i];

@@ -63,6 +63,7 @@ class Populations {
     counts_.setZero(state.n_slots(), cells.n_slots());
     for (size_t unit = 0; unit < state.labels.size(); ++unit)
       counts_(state.labels[unit], cells.labels[unit]) += 1;
+    state.tile.work.add(state.units.count() + 60 * counts_.size() + 200 * counts_.cols());
     if (prior.log_mixing_sd > 0) update_mixing();
     const Vector tables = draw_tables();
     if (state.fixed_count == 0) add_empty_populations(tables.sum());
@@ -86,9 +87,15 @@ class Populations {
   // From logarithms that need not be normalized
   void set_shares(int cell, const Vector& logs) {
     if (cell >= static_cast<int>(shares_.size()))
-      shares_.resize(cell + 1), log_shares_.resize(cell + 1);
-    log_shares_[cell] = logs;
-    shares_[cell] = from_logs(logs);
+      shares_.resize(cell + 1), log_shares_.resize(cell + 1), mixed_.resize(cell + 1);
+    const Eigen::ArrayXd relative = logs.array() - logs.maxCoeff(),
+                         weights = relative.max(kLeastLog).exp();
+    log_shares_[cell] = relative - std::log(weights.sum());
+    shares_[cell].clear();
+    for (int j = 0; j < logs.size(); ++j) {
+      const double share = weights[j] / weights.sum();
+      if (share > kLeastShare) shares_[cell].push_back({j, static_cast<float>(kScale * share)});
+    }
   }
 
   // Among the occupied populations alone
@@ -103,36 +110,73 @@ class Populations {
   // Allocation draws a unit's cell with its population summed out, and then its population. It
   // takes a tile of units at a time, and these three steps.
   void select(const int* units, int n_units) {
-    likelihoods_.resize(state.clusters.size());
-    requests_.clear();
-    for (int j = 0; j < state.n_slots(); ++j) {
+    const int n = state.n_slots();
+    scores_.resize(n);
+    likelihoods_.resize(n);
+    requests_.resize(n);
+    for (int j = 0; j < n; ++j) {
       const double* theta = state.clusters[j].theta.data();
-      requests_.push_back({theta, state.model.log_floor_factor(theta), &likelihoods_[j]});
+      requests_[j] = {theta, state.model.log_floor_factor(theta), &scores_[j]};
     }
     scorer_.select(units, n_units);
-    scorer_.score(requests_.data(), state.n_slots());
-    Lane peak = likelihoods_[0];
-    for (const Lane& scores : likelihoods_) peak = peak.max(scores);
-    for (Lane& scores : likelihoods_) scores = exp_lane((scores - peak).max(kLeastLog));
+    scorer_.score(requests_.data(), n);
+    peak_ = scores_[0];
+    for (int j = 1; j < n; ++j) peak_ = peak_.max(scores_[j]);
+    for (int j = 0; j < n; ++j) relative_exp(scores_[j], peak_, likelihoods_[j]);
+    state.tile.work.add(150 + 12 * n);
   }
 
-  void add_score(int cell, Lane& scores) const {
-    Lane total = Lane::Zero();
-    for (int j = 0; j < state.n_slots(); ++j) total += shares_[cell][j] * likelihoods_[j];
-    scores += log_lane(total);
+  // kScale times the likelihood in a cell, relative to that of each unit's best population
+  const SingleLane& mix(int cell) {
+    const Share* shares = shares_[cell].data();
+    const auto count = static_cast<Index>(shares_[cell].size());
+    for (int first = 0; first < kTileRows; first += 8 * kSinglePacketSize) {
+      SinglePacket sums[8];
+      for (auto& sum : sums) sum = broadcast(static_cast<float>(kScale * kLeastShare));
+      for (Index k = 0; k < count; ++k) {
+        const float* values = &likelihoods_[shares[k].population][first];
+        for (int s = 0; s < 8; ++s)
+          sums[s] += shares[k].scaled * load_packet(values + s * kSinglePacketSize);
+      }
+      for (int s = 0; s < 8; ++s)
+        store_packet(&mixed_[cell][first + s * kSinglePacketSize], sums[s]);
+    }
+    state.tile.work.add(4 + count / 2);
+    return mixed_[cell];
   }
 
-  void reassign(int place, int unit) {
-    const double* shares = shares_[cells.labels[unit]].data();
-    const int n = state.n_slots();
-    cumulative_.resize(n);
-    double total = 0;
-    for (int j = 0; j < n; ++j) cumulative_[j] = total += shares[j] * likelihoods_[j][place];
-    const double target = state.rng.uniform() * total;
+  // The logarithm of that likelihood, however small it is
+  Lane log_mix(int cell) {
+    terms_.resize(scores_.size());
+    for (int j = 0; j < state.n_slots(); ++j) terms_[j] = scores_[j] - peak_ + log_shares_[cell][j];
+    state.tile.work.add(25 * state.n_slots());
+    return normalize(terms_.data(), state.n_slots());
+  }
+
+  // Returns the unit's log likelihood in its new population.
+  double reassign(int place, int unit, double uniform) {
+    const int cell = cells.labels[unit];
+    int& label = state.labels[unit];
     int chosen = 0;
-    for (int j = 0; j + 1 < n; ++j) chosen += cumulative_[j] <= target;
-    --state.clusters[state.labels[unit]].count;
-    ++state.clusters[state.labels[unit] = chosen].count;
+    if (const float total = mixed_[cell][place]; total > kScale * kLeastMix) {
+      float left = static_cast<float>(uniform) * total;
+      const Share* shares = shares_[cell].data();
+      for (size_t k = 0, last = shares_[cell].size() - 1; k < last; ++k) {
+        left -= shares[k].scaled * likelihoods_[shares[k].population][place];
+        chosen += left >= 0;
+      }
+      chosen = shares[chosen].population;
+    } else {
+      Vector logs = log_shares_[cell];
+      for (int j = 0; j < logs.size(); ++j) logs[j] += scores_[j][place];
+      const Vector weights = from_logs(logs);
+      chosen = draw_index(state.rng, state.n_slots(), 1, [&](int j) { return weights[j]; });
+    }
+    if (chosen != label) {
+      --state.clusters[label].count;
+      ++state.clusters[label = chosen].count;
+    }
+    return scores_[chosen][place];
   }
 
   // After allocation, the empty populations are whichever it left so.
@@ -143,6 +187,11 @@ class Populations {
     }
   }
 
+  // Shares are held in single precision, and scaled to keep their products with likelihoods clear
+  // of slow subnormal numbers. The least are left out, which a mixed likelihood of kLeastMix would
+  // begin to notice.
+  static constexpr double kScale = 1e12, kLeastShare = 1e-19, kLeastMix = 1e-12;
+
   State state;
   State& cells;
   PopulationPrior prior;
@@ -150,7 +199,11 @@ class Populations {
   std::vector<double> base_shares;  // pi_0, by slot
 
  private:
-  // A share times a likelihood then stays clear of slow subnormal numbers.
+  struct Share {
+    int population;
+    float scaled;
+  };
+
   static constexpr double kLeastLog = -300;
 
   static Vector from_logs(const Vector& logs) {
@@ -201,9 +254,12 @@ class Populations {
   }
 
   UnitScorer scorer_;
-  Matrix counts_;                            // populations by cells
-  std::vector<Vector> shares_, log_shares_;  // by the cell's slot
-  Lanes likelihoods_;
+  Matrix counts_;                           // populations by cells
+  std::vector<std::vector<Share>> shares_;  // by the cell's slot, like the next two
+  std::vector<Vector> log_shares_;
+  std::vector<SingleLane> mixed_, likelihoods_;
+  Lanes scores_, terms_;
+  Lane peak_;
   std::vector<UnitScorer::Request> requests_;
   std::vector<double> cumulative_;
 };

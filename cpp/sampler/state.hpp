@@ -120,6 +120,7 @@ class State {
     int *next = next_.data(), *sorted = sorted_.data(), unit = 0;
     for (const int label : labels) sorted[next[label]++] = unit++;
     const int* rows = units.rows(sorted, units.count(), sorted_rows_).first;
+    tile.work.add(units.count() / 2);
     parts_.clear();
     for (Cluster& cluster : clusters) {
       Index count = cluster.count;
@@ -146,12 +147,14 @@ class State {
       if (cluster.count > 0) occupied_.push_back(cluster.theta.data());
     }
     model.update_hyperparameters(occupied_, rng);
+    tile.work.add(1000 + 3 * model.draw_work());
   }
 
   // Adds a slot with a draw from the base measure.
   void add_auxiliary() {
     auxiliaries.push_back(free_slot());
     model.draw_prior(rng, clusters[auxiliaries.back()].theta.data());
+    tile.work.add(model.draw_work() / 2);
   }
 
   Model model;

@@ -55,7 +55,7 @@ class UnitScorer {
       store_packet(&scores[i], broadcast(request.log_floor_factor));
     state_.model.score_covariates(request.theta, state_.tile, scores);
     state_.model.score_response(request.theta, state_.tile, scores);
-    state_.tile.work.add(1);
+    state_.tile.work.add(state_.model.score_work());
   }
 
   State& state_;

@@ -30,6 +30,7 @@ class ChainOptions:
     group_columns: Sequence[int]
     gibbs: bool
     split_merge_rate: float
+    warmup_work: float
     label_stride: int
     keeps_cell_labels: bool
     memory_limit: int
@@ -45,9 +46,11 @@ class Chain:
     def width(self) -> int: ...
     @property
     def cell_width(self) -> int: ...
+    @property
+    def work(self) -> int: ...
     def run(
         self, warmup: int, draws: int, thin: int = 1, poll: Callable[[int], None] | None = None
-    ) -> None: ...
+    ) -> int: ...
     def take_draws(self) -> dict[str, np.ndarray]: ...
 
 class Predictor:

@@ -168,7 +168,7 @@ class Model(Generic[R]):
             warn(message, ConvergenceWarning)
         elif (
             schedule.open_ended
-            and not fit.stack.steps
+            and not (fit.stack.steps or fit.layer.is_settled)
             and (message := unsettled_populations(fit, results.diagnostics))
         ):
             warn(message, PopulationWarning)

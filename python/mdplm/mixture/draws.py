@@ -80,7 +80,8 @@ class Draws:
         return self if self.count <= most else self.take(spaced(self.count, most))
 
     def take(self, kept: np.ndarray) -> "Draws":
-        """Some draws, in their order, as one chain."""
+        """Some draws, in their order: one chain, or a chain for each row of ``kept``."""
+        by_chain, kept = np.atleast_2d(kept), kept.ravel()
         own, starts = _spans(np.diff(self.starts), kept)
         cells, is_labelled = self.cells, np.isin(self.labelled, kept)
         if cells is not None:
@@ -91,7 +92,7 @@ class Draws:
                 cells.weights[own_cells],
                 cell_starts,
                 cells.shares[_spans(sizes * np.diff(self.starts), kept)[0]],
-                cells.mixing.reshape(1, -1)[:, kept],
+                cells.mixing.ravel()[by_chain],
             )
         traces = ("n_clusters", "concentration", "log_likelihood")
         tables = ("hyperparameters", "effects", "effect_covariances")
@@ -103,6 +104,6 @@ class Draws:
             labels=self.labels[is_labelled[: len(self.labels)]],
             labelled=np.searchsorted(kept, self.labelled[is_labelled]),
             cells=cells,
-            **{name: getattr(self, name).reshape(1, -1)[:, kept] for name in traces},
+            **{name: getattr(self, name).ravel()[by_chain] for name in traces},
             **{name: rows[kept] for name in tables if (rows := getattr(self, name)) is not None},
         )

@@ -24,11 +24,15 @@ _THINNED_DRAWS, _DISTRIBUTION_DRAWS = 48, 200
 
 @dataclass(frozen=True)
 class Layer:
-    """``groups`` lists the groups that it was fitted to, in the order of its labels."""
+    """``groups`` lists the groups that it was fitted to, in the order of its labels.
+
+    It ``is_settled`` if its chains are already known to agree on the populations.
+    """
 
     layout: Layout
     draws: Draws
     groups: np.ndarray | None
+    is_settled: bool = False
 
     @property
     def outcome(self) -> Outcome:

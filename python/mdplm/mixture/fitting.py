@@ -13,31 +13,17 @@ from mdplm.mixture.draws import Draws
 from mdplm.mixture.fitted import Layer
 from mdplm.mixture.layout import Recipe, fit_layout, is_by_group
 from mdplm.mixture.populations import Populations
-from mdplm.mixture.sampling import Problem, Schedule, child_seed, gather, sample
+from mdplm.mixture.sampling import Problem, Schedule, gather
+from mdplm.mixture.stages import Stages
 from mdplm.running import Runner
 
-# The longest run has this many times the first's thinning. A fresh start often cures one stray
-# chain, so no run is more than _MOST_GROWTH times the last.
-_MOST_THINNING, _MOST_GROWTH = 16, 4
-# The most sweeps x rows x (columns + 4) x populations in one run, where the chains' likelihoods
-# are within _NEAR_R_HAT and where they are not
-_NEAR_BUDGET, _FAR_BUDGET, _NEAR_R_HAT = 1.2e9, 3e8, 1.25
 
-
-def _lengthening(populations: Populations, schedule: Schedule, most: int) -> int:
-    """How many times longer the next run should be: 1 if there is no need, or no budget."""
-    layer = populations.layer
-    is_near = populations.is_modal.mean() > 0.5 and r_hat(layer.draws.log_likelihood) < _NEAR_R_HAT
-    columns = layer.layout.places.n_regressors + 4
-    cost = schedule.sweeps * len(populations.rows) * columns * populations.count
-    most = min(most, _MOST_GROWTH, int((_NEAR_BUDGET if is_near else _FAR_BUDGET) // cost))
-    if most < 2:
-        return 1  # without the cost of relabelling
-    traces = np.stack(list(populations.checked_traces().values()))
-    fewest = effective_size(traces).min()
-    if r_hat(traces).max() < MOST_R_HAT and fewest > LEAST_SAMPLE_SIZE:
-        return 1
-    return int(min(max(2, np.ceil(1.3 * LEAST_SAMPLE_SIZE / fewest)), most))
+def _fewest(traces: list[np.ndarray]) -> float:
+    """The least effective sample size. Chains that disagree never have enough."""
+    stacked = np.stack(traces)
+    fewest = float(effective_size(stacked).min())
+    is_apart = fewest > LEAST_SAMPLE_SIZE and r_hat(stacked).max() >= MOST_R_HAT
+    return LEAST_SAMPLE_SIZE if is_apart else fewest
 
 
 class LayerFit:
@@ -87,29 +73,39 @@ class LayerFit:
         ]
         return replace(rows, x=np.where(own, known, rows.x)), columns
 
-    def run(self, seed: np.random.SeedSequence, runner: Runner) -> Layer:
-        """Each run starts afresh, which keeps every job a pure function of its seed."""
-        first, attempt = self.schedule, 0
+    def run(self, seed: np.random.SeedSequence, runner: Runner, is_quick: bool = False) -> Layer:
+        """An open-ended run ``is_quick`` if it may stop at a few dozen draws.
+
+        It does so where the populations are many, or their sweeps costly.
+        """
+        stages = Stages(self.problem, self.schedule, seed, runner)
+        if not (self.layout.has_populations and self.schedule.open_ended):
+            return self._layer(stages.run(self.schedule), runner)
+        draws = stages.first(is_quick)
         while True:
-            layer = self._layer(sample(self.problem, self.schedule, seed, runner), runner)
-            if not (self.layout.has_populations and first.open_ended):
-                return layer
-            self._earlier = layer
-            most = _MOST_THINNING * first.thin // self.schedule.thin
-            factor = _lengthening(Populations(layer, self.rows), self.schedule, most)
-            if factor == 1:
-                return layer
-            self.schedule = replace(
-                self.schedule,
-                warmup=int(self.schedule.warmup * np.sqrt(factor)),
-                thin=self.schedule.thin * factor,
+            self.schedule = stages.schedule
+            self._earlier = self._unscored(draws)
+            if not stages.room:
+                return self._layer(draws, runner)
+            # The likelihood takes a pass over the rows, so it waits until all else agrees.
+            populations, layer = (
+                Populations(Layer(self.layout, draws, self.groups), self.rows),
+                None,
             )
-            seed = child_seed(seed, first.chains, attempt := attempt + 1)
-            runner.monitor.extend(self.schedule.sweeps)
+            fewest = _fewest(populations.checked_traces())
+            if fewest > LEAST_SAMPLE_SIZE:
+                layer = self._layer(draws, runner)
+                fewest = _fewest([layer.draws.log_likelihood])
+                if fewest > LEAST_SAMPLE_SIZE:
+                    return replace(layer, is_settled=True)
+            if (more := stages.longer(fewest)) is None:
+                return layer or self._layer(draws, runner)
+            draws = more
 
     def run_unchecked(self, seed: np.random.SeedSequence, runner: Runner) -> Layer:
         """For a layer that only predicts, and needs no traces."""
-        return Layer(self.layout, sample(self.problem, self.schedule, seed, runner), self.groups)
+        draws = Stages(self.problem, self.schedule, seed, runner).run(self.schedule)
+        return Layer(self.layout, draws, self.groups)
 
     def _layer(self, draws: Draws, runner: Runner) -> Layer:
         """With a regression's log likelihood: that of y given x."""
@@ -136,8 +132,9 @@ class LayerFit:
         if self._earlier is not None:
             return self._earlier
         draws = gather([chains[number] for number in sorted(chains)], self.problem, self.schedule)
-        if draws is None:
-            return None
-        # Ctrl-C must not wait for a pass over every row.
+        return draws and self._unscored(draws)
+
+    def _unscored(self, draws: Draws) -> Layer:
+        """Ctrl-C must not wait for a pass over every row."""
         unknown = replace(draws, log_likelihood=np.full(draws.n_clusters.shape, np.nan))
         return Layer(self.layout, draws if self.layout.outcome is None else unknown, self.groups)

@@ -8,7 +8,7 @@ from mdplm.data.rows import Rows, spaced
 from mdplm.mixture.clusters import Clusters
 from mdplm.mixture.features import Feature
 from mdplm.mixture.fitted import Layer
-from mdplm.mixture.variances import standard_deviations
+from mdplm.mixture.variances import spreads_and_correlations
 
 _MATCHING_ROUNDS = 4
 _PARTITION_CELLS = 10_000_000
@@ -177,13 +177,11 @@ class Populations(Clusters):
             for quantity, terms in found.items()
         }
 
-    def checked_traces(self) -> dict[str, np.ndarray]:
-        """Those on which the chains must agree."""
-        draws = self.layer.draws
-        found = {"log_likelihood": draws.log_likelihood, "n_clusters": draws.n_clusters}
-        for number, values in enumerate(standard_deviations(self.layer).T):
-            found[f"sd[{number}]"] = values.reshape(draws.n_clusters.shape)
-        return found | self.traces()
+    def checked_traces(self) -> list[np.ndarray]:
+        """Those on which the chains must agree, besides the likelihood."""
+        counts = self.layer.draws.n_clusters
+        spreads = spreads_and_correlations(self.layer).T.reshape(-1, *counts.shape)
+        return [counts, *spreads, *self.traces().values()]
 
 
 def clusters_of(layer: Layer, rows: Rows) -> Clusters:

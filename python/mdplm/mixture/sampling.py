@@ -1,7 +1,6 @@
 """Runs a layer's chains and gathers their draws."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from mdplm._native import core
 from mdplm.errors import whole_number
 from mdplm.mixture.draws import Cells, Draws
 from mdplm.prior import Prior, as_setting
-from mdplm.running import Monitor, Runner
+from mdplm.running import Monitor
 
 if TYPE_CHECKING:
     from mdplm._core import Chain
@@ -18,6 +17,8 @@ if TYPE_CHECKING:
 MEMORY_LIMIT = 4 * 2**30
 _MOST_LABELS = 40_000_000
 _PILOT_ROWS, _PILOT_UNITS, _PILOT_SWEEPS = 1250, 150, 250
+# Each cluster of a wide table is costly, so fewer start: this many over its columns squared
+_START_CELLS = 200_000
 _LOG_MIXING_PRIOR, _COMPLETE_MIXING = (2.0, 4.0), 1e7
 # Cells need not trace the covariates closely, and a sampled alpha would make dozens for a flat one.
 _CELL_CONCENTRATION = 0.05
@@ -117,13 +118,13 @@ class Problem:
         )
 
 
-def _label_stride(problem: Problem, schedule: Schedule) -> int:
+def label_stride(problem: Problem, schedule: Schedule) -> int:
     """Prediction for a known group needs every draw's labels; summaries need only some."""
     total = schedule.chains * schedule.draws * problem.n_units
     return 1 if problem.group_starts else -(-total // _MOST_LABELS)
 
 
-def _check_memory(problem: Problem, schedule: Schedule) -> None:
+def check_memory(problem: Problem, schedule: Schedule) -> None:
     one_row = replace(problem, table=problem.table[:1], missing=None, group_starts=[0, 1])
     chain, response = one_row.chain(), problem.blocks[-1]
     effects = sum(
@@ -132,7 +133,7 @@ def _check_memory(problem: Problem, schedule: Schedule) -> None:
         if name.endswith("_levels")
     )
     each = 8 * (3 * max(chain.width, chain.cell_width) + 8) + 4 * effects
-    each += 2 * problem.n_units // _label_stride(problem, schedule)
+    each += 2 * problem.n_units // label_stride(problem, schedule)
     if (needed := schedule.chains * schedule.draws * each) > MEMORY_LIMIT:
         raise ValueError(
             f"the draws would take at least {needed / 2**30:.0f} GB, and the limit is "
@@ -140,63 +141,101 @@ def _check_memory(problem: Problem, schedule: Schedule) -> None:
         )
 
 
-def _start(
-    problem: Problem, schedule: Schedule, rng: np.random.Generator, monitor: Monitor
-) -> dict[str, Any]:
-    """Many small clusters find structure that a few would miss, and chains differ in how many.
+def _started(
+    problem: Problem,
+    schedule: Schedule,
+    rng: np.random.Generator,
+    monitor: Monitor,
+    warmup_work: float,
+    **options: object,
+) -> tuple["Chain", int]:
+    """A new chain, and the work that its start took.
 
+    Many small clusters find structure that a few would miss, and chains differ in how many.
     Redundant clusters die slowly when they are large, so a big table starts from a pilot chain on
     some of its rows.
     """
-    n, seed = problem.n_units, int(rng.integers(2**63))
+    n, options["seed"] = problem.n_units, int(rng.integers(2**63))
     size = max(n // 10, _PILOT_ROWS * n // len(problem.table), _PILOT_UNITS)
     if n <= 2 * size or schedule.start_clusters:
-        spread_out = round(np.sqrt(min(n, 1600)) * 2 ** rng.uniform(-1.5, 0.5))
-        return {"seed": seed, "start_clusters": schedule.start_clusters or max(spread_out, 1)}
+        spread_out = min(np.sqrt(min(n, 1600)), max(_START_CELLS / problem.table.shape[1] ** 2, 3))
+        count = schedule.start_clusters or max(round(spread_out * 2 ** rng.uniform(-1.5, 0.5)), 1)
+        return problem.chain(start_clusters=count, warmup_work=warmup_work, **options), 0
     smaller = problem.of_units(np.sort(rng.choice(n, size, replace=False)))
-    pilot = smaller.chain(**_start(smaller, schedule, rng, monitor))
+    pilot, work = _started(smaller, schedule, rng, monitor, warmup_work / 2)
     pilot.run(_PILOT_SWEEPS, 1, 1, lambda _: monitor.advance())
     draw = pilot.take_draws()
     count = draw["n_clusters"][0]
-    return {
-        "seed": seed,
-        "start_parameters": draw["parameters"][: count * pilot.width],
-        "start_weights": draw["weights"][:count],
+    return problem.chain(
+        start_parameters=draw["parameters"][: count * pilot.width],
+        start_weights=draw["weights"][:count],
         **{f"start_{name}": draw[name] for name in ("cell_parameters", "cell_weights", "shares")},
-    }
+        warmup_work=warmup_work / 2,
+        **options,
+    ), work + pilot.work
 
 
-def _run_chain(
-    problem: Problem,
-    schedule: Schedule,
-    number: int,
-    seed: np.random.SeedSequence,
-    monitor: Monitor,
-) -> dict[str, Any]:
-    chain = problem.chain(
-        **_start(problem, schedule, np.random.default_rng(seed), monitor),
-        label_stride=_label_stride(problem, schedule),
-        memory_limit=MEMORY_LIMIT // schedule.chains,
-    )
-    reported = 0
+@dataclass
+class Run:
+    """One chain, which later stages continue.
 
-    def report(done: int) -> None:
-        nonlocal reported
-        monitor.advance(done - reported)
-        reported = done
+    The core's state stays in its process. A copy sent to another retraces the earlier stages, so a
+    stage's draws depend on the seed alone.
+    """
 
-    try:
-        chain.run(schedule.warmup, schedule.draws, schedule.thin, report)
-        report(schedule.sweeps // schedule.chains)
-    finally:
-        draws = chain.take_draws() | {
-            "block_starts": chain.places,
-            "width": chain.width,
-            "cell_width": chain.cell_width,
-        }
-        if monitor.salvage is not None:
-            monitor.salvage[number] = draws
-    return dict(draws)
+    problem: Problem
+    schedule: Schedule
+    number: int
+    seed: np.random.SeedSequence
+    warmup_work: float = np.inf
+    _chain: "Chain | None" = field(default=None, init=False)
+    _stages_done: int = field(default=0, init=False)
+
+    def __reduce__(self) -> tuple[type["Run"], tuple[object, ...]]:
+        return Run, (self.problem, self.schedule, self.number, self.seed, self.warmup_work)
+
+    def through(self, stages: list[Schedule], monitor: Monitor) -> dict[str, Any]:
+        """The last stage's draws, with its ``warmup`` sweeps, its ``work`` and that of a sweep."""
+        start_work = 0
+        if self._chain is None:
+            self._chain, start_work = _started(
+                self.problem,
+                self.schedule,
+                np.random.default_rng(child_seed(self.seed, self.number)),
+                monitor,
+                self.warmup_work,
+                label_stride=label_stride(self.problem, self.schedule),
+                memory_limit=MEMORY_LIMIT // self.schedule.chains,
+            )
+        for stage in stages[self._stages_done :]:
+            draws = self._stage(self._chain, stage, monitor)
+            self._stages_done += 1
+        return draws | {"work": draws["work"] + start_work * (len(stages) == 1)}
+
+    def _stage(self, chain: "Chain", stage: Schedule, monitor: Monitor) -> dict[str, Any]:
+        def run(warmup: int, draws: int) -> tuple[int, int]:
+            before, reported = chain.work, 0
+
+            def report(done: int) -> None:
+                nonlocal reported
+                monitor.advance(done - reported)
+                reported = done
+
+            report(chain.run(warmup, draws, stage.thin, report))
+            return reported, chain.work - before
+
+        try:
+            warmup, warmup_work = run(0 if self._stages_done else stage.warmup, 0)
+            sweeps, work = run(0, stage.draws)
+        finally:
+            draws = chain.take_draws() | {
+                "block_starts": chain.places,
+                "width": chain.width,
+                "cell_width": chain.cell_width,
+            }
+            if monitor.salvage is not None:
+                monitor.salvage[self.number] = draws
+        return draws | {"warmup": warmup, "work": warmup_work + work, "sweep_work": work / sweeps}
 
 
 def gather(chains: list[dict[str, Any]], problem: Problem, schedule: Schedule) -> Draws | None:
@@ -206,7 +245,7 @@ def gather(chains: list[dict[str, Any]], problem: Problem, schedule: Schedule) -
         return None
     length = int(max(lengths, key=lambda length: length * np.sum(lengths >= length)))
     chains = [chain for chain in chains if len(chain["n_clusters"]) >= length]
-    labelled = np.arange(0, length, _label_stride(problem, schedule))
+    labelled = np.arange(0, length, label_stride(problem, schedule))
 
     def stacked(name: str) -> np.ndarray:
         return np.stack([chain[name][:length] for chain in chains])
@@ -243,19 +282,6 @@ def gather(chains: list[dict[str, Any]], problem: Problem, schedule: Schedule) -
         cells,
         *map(by_draw, ("hyperparameters", "effects", "effect_covariances")),
     )
-
-
-def sample(
-    problem: Problem, schedule: Schedule, seed: np.random.SeedSequence, runner: Runner
-) -> Draws:
-    _check_memory(problem, schedule)
-    chains = runner.map(
-        partial(_run_chain, problem, schedule, number, child_seed(seed, number), runner.monitor)
-        for number in range(schedule.chains)
-    )
-    draws = gather(chains, problem, schedule)
-    assert draws is not None
-    return draws
 
 
 def child_seed(seed: np.random.SeedSequence, *path: int) -> np.random.SeedSequence:

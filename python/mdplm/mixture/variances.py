@@ -42,7 +42,10 @@ def factor_draws(layer: Layer) -> Iterator[FactorDraws]:
             yield FactorDraws(factor, to_user, effects.reshape(-1, count, size), covariances)
 
 
-def standard_deviations(layer: Layer) -> np.ndarray:
-    """Draws by the effects of all factors."""
-    parts = [each.standard_deviations for each in factor_draws(layer)]
-    return np.hstack([np.empty((layer.draws.count, 0)), *parts])
+def spreads_and_correlations(layer: Layer) -> np.ndarray:
+    """Draws by the standard deviations and correlations of all factors."""
+    parts = [np.empty((layer.draws.count, 0))]
+    for each in factor_draws(layer):
+        sds, (i, j) = each.standard_deviations, np.tril_indices(len(each.to_user), -1)
+        parts += [sds, each.covariances[:, i, j] / (sds[:, i] * sds[:, j])]
+    return np.hstack(parts)

@@ -1,0 +1,128 @@
+"""A layer's chains, continued in stages until they agree, or plainly will not within a budget.
+
+Budgets are in the core's units of work, which unlike seconds are the same in every run.
+"""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mdplm.mixture.convergence import LEAST_SAMPLE_SIZE, r_hat
+from mdplm.mixture.draws import Draws
+from mdplm.mixture.sampling import Problem, Run, Schedule, check_memory, gather, label_stride
+from mdplm.running import Runner
+
+# About a second of one core's work
+_SECOND = 3.5e8
+# For all stages, where most draws have one count of populations, and where they do not
+_NEAR_BUDGET, _FAR_BUDGET = 10 * _SECOND, 2 * _SECOND
+_MOST_THIN, _FIRST_WARMUP, _STRAY_SAMPLE_SIZE = 40, 150, 100
+# A quick run's first stage, and its budget on a table of 10,000 values, which grows as their root
+_SCOUT_DRAWS, _QUICK_BUDGET = 25, 0.7 * _SECOND
+# Chains that differ in their counts, and average more populations than this, are tracing a curve.
+_MANY = 7
+
+
+class Stages:
+    """``schedule`` describes ``draws``: all the sweeps before those count as warm-up."""
+
+    def __init__(
+        self, problem: Problem, full: Schedule, seed: np.random.SeedSequence, runner: Runner
+    ) -> None:
+        check_memory(problem, full)
+        self._problem, self._full, self._runner = problem, full, runner
+        self._runs = [Run(problem, full, number, seed) for number in range(full.chains)]
+        self._stages: list[Schedule] = []
+        self._latest: list[dict[str, Any]] = []
+        self._spent, self._sweeps, self._budget = 0.0, 0, _NEAR_BUDGET
+        self.schedule = full
+
+    def run(self, stage: Schedule, joins: bool = False) -> Draws:
+        """If the stage ``joins`` the one before, its draws are spread over both."""
+        if self._stages:
+            self._runner.monitor.extend(stage.chains * stage.draws * stage.thin)
+        self._stages.append(stage)
+        earlier, self._latest = (
+            self._latest,
+            self._runner.map(
+                partial(
+                    run.through,
+                    [each for each in self._stages if run.number < each.chains],
+                    self._runner.monitor,
+                )
+                for run in self._runs[: stage.chains]
+            ),
+        )
+        self._spent += sum(chain["work"] for chain in self._latest)
+        self._sweeps = min(chain["warmup"] or self._sweeps for chain in self._latest)
+        self._sweeps += stage.draws * stage.thin
+        chains, thin = self._latest, stage.thin
+        if joins:
+            chains = [part for pair in zip(earlier, chains, strict=True) for part in pair]
+        draws = gather(chains, self._problem, self._full)
+        assert draws is not None
+        if joins:
+            steps, before = np.arange(1, stage.draws + 1), self._stages[-2].thin
+            times = np.r_[steps * before, stage.draws * before + steps * thin]
+            firsts, thin = 2 * stage.draws * np.arange(stage.chains)[:, None], thin + before
+            draws = draws.take(firsts + np.searchsorted(times, steps * thin))
+        self.schedule = replace(stage, warmup=self._sweeps - stage.draws * thin, thin=thin)
+        self._counts = draws.n_clusters
+        return draws
+
+    def first(self, is_quick: bool) -> Draws:
+        full = self._full
+        stage = replace(full, warmup=min(full.warmup, _FIRST_WARMUP), thin=1)
+        if not is_quick:
+            return self.run(stage)
+        budget = _QUICK_BUDGET * max(np.sqrt(self._problem.table.size / 1e4), 1)
+        scouts = replace(stage, chains=min(full.chains, 2), draws=_SCOUT_DRAWS)
+        for run in self._runs:
+            run.warmup_work = 0.7 * budget / scouts.chains
+        draws = self.run(scouts)
+        if self._counts.mean() > _MANY or self._spent > budget:
+            self._budget = 0
+            return draws
+        self._budget = 2 * budget + _SECOND
+        # As many chains as there is work for, which have as many draws as the full schedule's
+        warmup = max(self._spent / scouts.chains - _SCOUT_DRAWS * self._sweep_work, 0)
+        for chains in range(full.chains, scouts.chains - 1, -2):
+            stage = replace(stage, chains=chains, draws=full.chains * full.draws // chains)
+            cost = (chains - scouts.chains) * warmup + chains * stage.draws * self._sweep_work
+            if self._spent + cost < self._budget:
+                return self.run(stage)
+        self._budget = 0
+        return draws
+
+    @property
+    def _sweep_work(self) -> float:
+        return float(np.mean([chain["sweep_work"] for chain in self._latest]))
+
+    @property
+    def _is_near(self) -> bool:
+        return bool(np.bincount(self._counts.ravel()).max() > self._counts.size / 2)
+
+    @property
+    def room(self) -> int:
+        """The most thinning that a further stage may have."""
+        last = self._stages[-1]
+        if not self._is_near and self._counts.mean() > _MANY and not r_hat(self._counts) < 1.2:
+            return 0
+        budget = self._budget * (1 if self._is_near else _FAR_BUDGET / _NEAR_BUDGET)
+        affordable = (budget - self._spent) / (last.chains * last.draws * self._sweep_work)
+        most = int(min(affordable, _MOST_THIN - last.thin))
+        return most if most + last.thin >= 1.3 * self.schedule.thin and most >= last.thin / 2 else 0
+
+    def longer(self, fewest: float) -> Draws | None:
+        """Runs another stage, given the least effective sample size so far, if it could help."""
+        last, thin, room = self._stages[-1], self.schedule.thin, self.room
+        wanted = int(np.ceil(thin * max(1.3 * LEAST_SAMPLE_SIZE / fewest, 1.5)))
+        if len(self._stages) > 2 and wanted > 8 * (room + last.thin):
+            return None
+        # So few mean that some chain was still on its way, and that stage counts as warm-up.
+        if fewest < _STRAY_SAMPLE_SIZE and room >= thin:
+            return self.run(replace(last, thin=min(2 * thin + 1, room)))
+        joins = label_stride(self._problem, self._full) == 1
+        return self.run(replace(last, thin=min(wanted - joins * last.thin, room)), joins)
