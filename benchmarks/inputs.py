@@ -30,7 +30,7 @@ def run_studies(description: str, studies: list[Study]) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path, help=Inputs.__doc__)
     parser.add_argument("studies", nargs="*", help=f"any of {', '.join(named)}; by default all")
-    parser.add_argument("--rscript", default="Rscript", help="an Rscript that has bayesm")
+    parser.add_argument("--rscript", default="Rscript", help="an Rscript that has bayesm and mdplm")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     for name in arguments.studies or named:

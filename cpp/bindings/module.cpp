@@ -124,6 +124,9 @@ void bind_chain(py::module_& module) {
           "warmup"_a, "draws"_a, "thin"_a = 1, "poll"_a = py::none())
       .def_property_readonly(
           "places", [](const BoundChain& self) { return self.chain.cell_model().places(); })
+      .def_property(
+          "effort", [](const BoundChain& self) { return self.chain.effort; },
+          [](BoundChain& self, double effort) { self.chain.effort = effort; })
       .def_property_readonly("work", [](const BoundChain& self) { return self.chain.work(); })
       .def_property_readonly("cell_width",
                              [](const BoundChain& self) { return self.chain.cell_model().size(); })
@@ -183,10 +186,12 @@ void bind_predictor(py::module_& module) {
                  to_array(std::move(mixture.weights)), to_array(std::move(mixture.predictors)),
                  to_array(std::move(mixture.variances)));
            })
-      .def("log_likelihoods",
-           [](BoundPredictor& self) {
-             return to_array(without_gil([&] { return self.predictor->log_likelihoods(); }));
-           })
+      .def(
+          "log_likelihoods",
+          [](BoundPredictor& self, bool is_rough) {
+            return to_array(without_gil([&] { return self.predictor->log_likelihoods(is_rough); }));
+          },
+          "is_rough"_a = false)
       .def("simulate",
            [](BoundPredictor& self, const Array<std::int64_t>& components, std::uint64_t seed) {
              require(components.size() == self.n_rows(), "the number of components");

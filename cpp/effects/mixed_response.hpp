@@ -15,6 +15,7 @@ class MixedResponse final : public GlmResponse, public GroupEffects {
  public:
   MixedResponse(const Settings& settings, std::unique_ptr<Family> family)
       : GlmResponse(settings, std::move(family)) {
+    eliminated_.resize(p_, p_);
     for (const Factor& factor : read_factors(settings))
       factors_.emplace_back(settings, factor, *family_);
   }
@@ -122,8 +123,8 @@ class MixedResponse final : public GlmResponse, public GroupEffects {
         const double* column = &cross(0, k);
         for (Index j = 0; j < p_; ++j) {
           gradient_[j] -= column[j] * column[p_];
-          double* target = &products_(design_.first, design_.first + j);
-          for (Index i = j; i < p_; ++i) target[i] -= column[i] * column[j];
+          double* target = &eliminated_(0, j);
+          for (Index i = j; i < p_; ++i) target[i] += column[i] * column[j];
         }
       }
     };
@@ -131,8 +132,8 @@ class MixedResponse final : public GlmResponse, public GroupEffects {
       const KeptTile& tile = kept_[t];
       Lane slope, curvature;
       family_->differentiate(own().eta(t).data(), c, tile.outcome(), tile.phi, slope, curvature);
-      add_products(
-          table, tile.rows.data(), tile.size, [&](Index i) { return curvature[i]; }, products_);
+      products_.add(members.tile, tile.rows.data(), tile.size,
+                    [&](Index i) { return curvature[i]; });
       for (int i = 0; i < tile.size; ++i) {
         const double *row = table.row(tile.rows[i]), *x = row + design_.first;
         if (factor.level_of(row) != level) {
@@ -152,7 +153,7 @@ class MixedResponse final : public GlmResponse, public GroupEffects {
           for (int l = 0; l <= k; ++l) system.lower(k, l) += weighted * z[l];
         }
       }
-      members.tile.work.add(family_work() + products_work(products_) + (q + 1) * (300 + 10 * p_));
+      members.tile.work.add(family_work() + (q + 1) * p_ * p_ / 4 + (q + 1) * (300 + 10 * p_));
     }
     eliminate();
     return total;

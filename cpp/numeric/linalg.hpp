@@ -41,17 +41,19 @@ class Cholesky {
   Index size() const { return lower.rows(); }
 
   // Of filling, factorizing and solving, as WorkMeter counts it
-  static Index work(Index n) { return 20 * n + n * n + n * n * n / 140; }
+  static Index work(Index n) { return 20 * n + n * n / 2 + n * n * n / 140; }
 
   void factorize() {
     const Index n = size();
     if (n >= kBlockedSize) {
-      const Eigen::LLT<Matrix> blocked(lower);
-      if (blocked.info() == Eigen::Success) {
-        lower = blocked.matrixLLT();
+      spare_.resize(n, n);
+      spare_.triangularView<Eigen::Lower>() = lower;
+      // Eigen::LLT would copy the matrix twice more, and take its norm.
+      if (Eigen::internal::llt_inplace<double, Eigen::Lower>::blocked(lower) < 0) {
         reciprocal_ = lower.diagonal().cwiseInverse();
         return;
       }
+      lower.triangularView<Eigen::Lower>() = spare_;
     }
     // A pivot below rounding error is noise: A is a sum with a positive definite prior term.
     reciprocal_ = lower.diagonal() * 1e-15;
@@ -84,13 +86,18 @@ class Cholesky {
     for (Index j = count - 1; j >= 0; --j) {
       const double* column = &lower(0, j);
       double value = x[j];
-      for (Index i = count - 1; i > j; --i) value -= column[i] * x[i];
+      if (count - j > kLongSum) {
+        value -= dot(column + j + 1, x + j + 1, count - j - 1);
+      } else {
+        for (Index i = count - 1; i > j; --i) value -= column[i] * x[i];
+      }
       x[j] = value * reciprocal_[j];
     }
   }
 
   // Element j of L' x, where x has `count` elements followed by zeros
   double upper_product(const double* x, Index j, Index count) const {
+    if (count - j > kLongSum) return dot(&lower(j, j), x + j, count - j);
     double value = 0;
     for (Index i = j; i < count; ++i) value += lower(i, j) * x[i];
     return value;
@@ -105,8 +112,14 @@ class Cholesky {
   Matrix lower;
 
  private:
-  static constexpr Index kBlockedSize = 32;
+  static constexpr Index kBlockedSize = 48, kLongSum = 12;
+
+  static double dot(const double* a, const double* b, Index count) {
+    return ConstVectorView(a, count).dot(ConstVectorView(b, count));
+  }
+
   Vector reciprocal_;
+  Matrix spare_;
 };
 
 // A precision matrix is kept as S = F' F, with the rows of the lower triangular F packed in turn.
@@ -141,9 +154,13 @@ inline double trace_product(const Cholesky& a, const double* factor) {
   return total;
 }
 
+// In squares that stay in cache
 inline void mirror_lower(Matrix& matrix) {
-  for (Index j = 1; j < matrix.cols(); ++j) {
-    for (Index i = 0; i < j; ++i) matrix(i, j) = matrix(j, i);
+  constexpr Index kSide = 16;
+  for (Index first = 0; first < matrix.cols(); first += kSide) {
+    for (Index j = first + 1; j < matrix.cols(); ++j) {
+      for (Index i = first; i < std::min(j, first + kSide); ++i) matrix(i, j) = matrix(j, i);
+    }
   }
 }
 

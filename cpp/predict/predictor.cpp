@@ -306,12 +306,64 @@ SparseMixture Predictor::mixture(bool given_response) {
   return result;
 }
 
-std::vector<double> Predictor::log_likelihoods() {
+double Predictor::rough_log_likelihood(Index draw) {
+  const Index first = clusters().draw_starts[draw], count = clusters().size(draw),
+              n_cells = cells().size(draw);
+  if (static_cast<Index>(shares_.size()) < count) {
+    shares_.resize(count);
+    predictors_.resize(count * slots_);
+  }
+  if (static_cast<Index>(cell_shares_.size()) < n_cells) cell_shares_.resize(n_cells);
+  likelihoods_.resize(shares_.size());
+  Lane peak = Lane::Constant(kImpossible), cell_peak = peak;
+  for (Index j = 0; j < count; ++j) {
+    const double* theta = clusters().theta(first + j) + response_place_;
+    response().predict(theta, tile_, posterior_.margins.data[first + j], shifted_.data());
+    peak = peak.max(shares_[j] = response().log_likelihood(theta, tile_, shifted_.data()));
+  }
+  if (count == 1) return peak.head(tile_.size()).sum();
+  for (Index j = 0; j < count; ++j) relative_exp(shares_[j], peak, likelihoods_[j]);
+  tile_.allows_single = true;
+  for (Index c = 0; c < n_cells; ++c) {
+    cell_shares_[c].setConstant(log_weights_[cells().draw_starts[draw] + c]);
+    model_.score_covariates(cells().theta(cells().draw_starts[draw] + c), tile_, cell_shares_[c]);
+    cell_peak = cell_peak.max(cell_shares_[c]);
+  }
+  tile_.allows_single = false;
+  // The scale keeps products clear of slow subnormal numbers.
+  constexpr float kScale = 1e18f, kLeastShare = 1e-19f, kLeastRatio = 1e-12f;
+  SingleLane joint = SingleLane::Zero(), marginal = joint, weight, mixed;
+  for (Index c = 0; c < n_cells; ++c) {
+    relative_exp(cell_shares_[c], cell_peak, weight);
+    marginal += weight;
+    if (has_populations()) {
+      const double* shares = posterior_.shares.data + share_starts_[draw] + c * count;
+      mixed.setConstant(kScale * kLeastShare);
+      for (Index j = 0; j < count; ++j) {
+        if (shares[j] > kLeastShare)
+          mixed += static_cast<float>(kScale * shares[j]) * likelihoods_[j];
+      }
+    } else {
+      mixed = kScale * likelihoods_[c];
+    }
+    joint += weight * mixed;
+  }
+  joint /= kScale * marginal;
+  if (!(joint.minCoeff() > kLeastRatio)) return NAN;
+  return (peak + log_lane(joint.cast<double>())).head(tile_.size()).sum();
+}
+
+std::vector<double> Predictor::log_likelihoods(bool is_rough) {
   std::vector<double> result(clusters().n_draws());
   for_each_tile([&] {
+    const bool is_plain = is_rough && copies_ == 1 && !groups_.of_row && factors_.empty();
     for (Index draw = 0; draw < clusters().n_draws(); ++draw) {
-      weigh(draw, true);
-      result[draw] += condition_on_response().head(tile_.size()).sum();
+      double total = is_plain ? rough_log_likelihood(draw) : NAN;
+      if (std::isnan(total)) {
+        weigh(draw, true);
+        total = condition_on_response().head(tile_.size()).sum();
+      }
+      result[draw] += total;
     }
   });
   return result;

@@ -39,7 +39,7 @@ class Rng {
     }
   }
 
-  std::uint64_t bits() {
+  [[gnu::always_inline]] std::uint64_t bits() {
     auto& [a, b, c, d] = state_;
     const std::uint64_t result = rotate(a + d, 23) + a, shifted = b << 17;
     c ^= a;
@@ -52,7 +52,7 @@ class Rng {
   }
 
   // Never 0 or 1
-  double uniform() {
+  [[gnu::always_inline]] double uniform() {
     return (static_cast<double>(static_cast<std::int64_t>(bits() >> 12)) + 0.5) * 0x1p-52;
   }
 

@@ -53,18 +53,28 @@ class GaussianResponse final : public Response {
   }
 
   void update_together(Members& members, const Parts& parts, Rng& rng) override {
+    const bool translates = coefficients_.has_sampled_mean();
     translation_.precision.lower = coefficients_.mean_precisions().asDiagonal();
     translation_.shift = -coefficients_.mean_precisions().cwiseProduct(coefficients_.mean());
     for (const Part& part : parts) {
       members.assign(part.rows, part.count);
-      update(members, rng, part.theta);
+      members_ = &members;
+      set_gamma(members.size(), part.theta);
+      // For a lone population, the translation is the better of two moves that do the same.
+      if (translates && parts.size() == 1) {
+        set_precision(draw_gamma(rng, shape_) / rate_, part.theta);
+      } else {
+        draw_proposal(rng, part.theta);
+        members.tile.work.add(draw_work());
+      }
       const auto products = members.moments().block(design_.first, design_.first, p_, p_);
       const double tau = part.theta[p_];
       translation_.precision.lower += tau * products;
-      translation_.shift += tau * (members.moments().col(outcome_).segment(design_.first, p_) -
-                                   products.lazyProduct(ConstVectorView(part.theta, p_)));
+      translation_.shift +=
+          tau * (members.moments().col(outcome_).segment(design_.first, p_) -
+                 products.transpose().lazyProduct(ConstVectorView(part.theta, p_)));
     }
-    if (!coefficients_.has_sampled_mean()) return;
+    if (!translates) return;
     translation_.factorize();
     step_.resize(p_);
     translation_.draw(rng, step_.data());

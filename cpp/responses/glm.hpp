@@ -29,7 +29,7 @@ class GlmResponse : public Response {
         shapes_(family_->n_shapes()),
         coefficients_(q_, NormalHierarchy(settings, "coefficient_", p_)),
         eta_(q_),
-        products_(padded(design_.first + p_), padded(design_.first + p_)),
+        products_(design_.first + p_),
         gradient_(p_),
         outcome_(settings.column("outcome")),
         extra_(settings.column("extra")),
@@ -185,10 +185,9 @@ class GlmResponse : public Response {
       family_->differentiate(eta_.data(), c, outcome(tile), phi(theta), slope, curvature);
       slope.tail(kTileRows - tile.size()).setZero();
       for (Index j = 0; j < p_; ++j) gradient_[j] += (slope * tile[design_.first + j]).sum();
-      add_products(
-          tile.table, members.begin() + first, tile.size(), [&](Index i) { return curvature[i]; },
-          products_);
-      tile.work.add(score_work() + family_work() + 2 * p_ + products_work(products_));
+      products_.add(tile, members.begin() + first, tile.size(),
+                    [&](Index i) { return curvature[i]; });
+      tile.work.add(score_work() + family_work() + 2 * p_);
     });
     return total;
   }
@@ -201,7 +200,8 @@ class GlmResponse : public Response {
   std::vector<NormalHierarchy> coefficients_;
   Lanes eta_;
   KeptRows kept_;
-  Matrix products_;
+  Products products_;
+  Matrix eliminated_;  // what random effects take from those, if there are any
   Vector gradient_;
 
  private:
@@ -256,14 +256,17 @@ class GlmResponse : public Response {
                 CanonicalNormal& expansion) {
     const ConstVectorView at = moving(parts, c, is_common);
     double total = 0;
-    products_.setZero();
+    products_.sums.setZero();
+    eliminated_.setZero();
     gradient_.setZero();
     for (const Part& part : parts) {
       members.assign(part.rows, part.count);
       total += add_derivatives(members, c, part.theta);
     }
     Matrix& precision = expansion.precision.lower;
-    precision = products_.block(design_.first, design_.first, p_, p_);
+    products_.finish();
+    precision = products_.sums.block(design_.first, design_.first, p_, p_);
+    if (eliminated_.size()) precision -= eliminated_;
     mirror_lower(precision);
     expansion.shift.noalias() = gradient_ + precision.lazyProduct(at);
     if (is_common) {

@@ -82,11 +82,7 @@ class BirthDeath final : public Division {
   void draw_few() {
     const double count =
         static_cast<double>(state_.model.size()) * std::exp2(5 * state_.rng.uniform() - 1);
-    const double kept = std::min(0.5, count / static_cast<double>(pool_.size()));
-    subsample_.clear();
-    for (const int unit : pool_) {
-      if (unit == anchors_[1] || state_.rng.uniform() < kept) subsample_.push_back(unit);
-    }
+    draw_subsample(std::min(0.5, count / static_cast<double>(pool_.size())), 1);
   }
 
   // A step of stochastic EM, in which the host makes room for the newcomer

@@ -263,8 +263,8 @@ void Chain::sweep(bool is_warmup) {
   if (populations_ && may_change_count(clusters_) && !is_adapting_) {
     const double few = kFewRows * (is_warmup ? kWarmupRows : 1),
                  work = sweep_work_ * std::min(1.0, few / static_cast<double>(table_.n_rows));
-    population_moves_->run(options_.split_merge_rate, kPopulationShare * work, is_warmup);
-    births_->run(options_.split_merge_rate, kBirthShare * work, is_warmup);
+    population_moves_->run(options_.split_merge_rate, kPopulationShare * work * effort, is_warmup);
+    births_->run(options_.split_merge_rate, kBirthShare * work * effort, is_warmup);
   }
 
   const Index work_before = work_.total();
@@ -304,7 +304,7 @@ void Chain::update_clusters() {
     populations_->pack();
     parts = &clusters_.parts();
     populations_->response().update_together(clusters_.members, *parts, rng_);
-    work_.add(clusters_.model.draw_work() * (clusters_.n_slots() + 1));
+    work_.add(clusters_.model.draw_work());
   }
   if (table_.missing) imputer_.impute(*parts, own_values_.data());
   if (effects()) effects()->whiten(clusters_.members, *parts);

@@ -73,6 +73,8 @@ class Chain {
   const Model& cell_model() const { return cells_.model; }
   const Model& model() const { return clusters_.model; }
 
+  double effort = 1;  // multiplies the rate of the moves that change the number of populations
+
  private:
   int n_auxiliaries() const;
   GroupEffects* effects();

@@ -65,9 +65,32 @@ class Division {
   }
 
   SideCounts read_sides(int second) {
-    for (auto& side : sides_) side.clear();
-    for (const int unit : pool_) sides_[state_.labels[unit] == second].push_back(unit);
+    for (auto& side : sides_) side.resize(pool_.size());
+    int *stays = sides_[0].data(), *leaves = sides_[1].data();
+    for (const int unit : pool_) {  // without a branch, which would often be mispredicted
+      const bool is_second = state_.labels[unit] == second;
+      *stays = *leaves = unit;
+      stays += !is_second;
+      leaves += is_second;
+    }
+    sides_[0].resize(stays - sides_[0].data());
+    sides_[1].resize(leaves - sides_[1].data());
     return count_sides();
+  }
+
+  // Keeps each of the pool's units with some probability, and always the anchors from `first` on.
+  void draw_subsample(double probability, int first) {
+    subsample_.resize(pool_.size());
+    Rng rng = state_.rng;  // a copy stays in registers
+    const auto limit = static_cast<std::uint64_t>(std::min(probability, 1.0) * 0x1p63);
+    const int anchors[2] = {anchors_[first], anchors_[1]};
+    int* next = subsample_.data();
+    for (const int unit : pool_) {
+      *next = unit;
+      next += (rng.bits() >> 1 < limit) | (unit == anchors[0]) | (unit == anchors[1]);
+    }
+    subsample_.resize(next - subsample_.data());
+    state_.rng = rng;
   }
 
   double allocate_freely(const std::vector<int>& units) {
@@ -82,7 +105,9 @@ class Division {
     SideCounts counts = SideCounts::Zero(prior_->n_classes(), 2);
     for (int side = 0; side < 2; ++side) {
       if (classes_) {
-        for (const int unit : sides_[side]) counts(classes_[unit], side) += 1;
+        tallies_.setZero(counts.rows());
+        for (const int unit : sides_[side]) ++tallies_[classes_[unit]];
+        counts.col(side) = tallies_.cast<double>();
       } else {
         counts(0, side) = static_cast<double>(sides_[side].size());
       }
@@ -159,6 +184,7 @@ class Division {
 
  private:
   const int* classes_ = nullptr;
+  Eigen::ArrayXi tallies_;
   double due_ = 0, recent_work_ = 1, recent_moves_ = 1;
 };
 

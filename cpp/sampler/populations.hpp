@@ -230,8 +230,10 @@ class Populations {
       const double a = mass(j);
       for (const double count : counts_.row(j)) {
         int opened = 0;
+        Rng rng = state.rng;  // a copy stays in registers
         for (double seated = 0; seated < count; ++seated)
-          opened += state.rng.uniform() * (a + seated) < a;
+          opened += rng.uniform() * (a + seated) < a;
+        state.rng = rng;
         tables[j] += opened;
       }
     }

@@ -83,11 +83,7 @@ class SplitMerge final : public Division {
   void launch() {
     // Enough units to estimate two clusters roughly
     const Index size = std::max<Index>(128, 4 * state_.model.size());
-    const double kept = static_cast<double>(size) / static_cast<double>(pool_.size());
-    subsample_.clear();
-    for (const int unit : pool_) {
-      if (kept >= 1 || is_anchor(unit) || state_.rng.uniform() < kept) subsample_.push_back(unit);
-    }
+    draw_subsample(static_cast<double>(size) / static_cast<double>(pool_.size()), 0);
     for (int side = 0; side < 2; ++side) sides_[side].assign(1, anchors_[side]);
     fit_sides();
     const int steps = kLaunchSteps << state_.rng.below(2);

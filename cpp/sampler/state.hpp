@@ -147,7 +147,7 @@ class State {
       if (cluster.count > 0) occupied_.push_back(cluster.theta.data());
     }
     model.update_hyperparameters(occupied_, rng);
-    tile.work.add(1000 + 3 * model.draw_work());
+    tile.work.add(1000 + (model.response() ? 30 * model.size() : 3 * model.draw_work()));
   }
 
   // Adds a slot with a draw from the base measure.

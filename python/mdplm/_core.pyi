@@ -36,6 +36,7 @@ class ChainOptions:
     memory_limit: int
 
 class Chain:
+    effort: float
     values: np.ndarray
     def __init__(
         self, blocks: Sequence[_Block], table: Table, starts: Sequence[int], options: ChainOptions
@@ -69,7 +70,7 @@ class Predictor:
     def mixture(
         self, given_response: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]: ...
-    def log_likelihoods(self) -> np.ndarray: ...
+    def log_likelihoods(self, is_rough: bool = False) -> np.ndarray: ...
     def simulate(self, components: np.ndarray, seed: int) -> np.ndarray: ...
     def centred_smoother(self, centres: Table, residuals: np.ndarray) -> np.ndarray: ...
 

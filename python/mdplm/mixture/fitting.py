@@ -116,7 +116,7 @@ class LayerFit:
 
         def log_likelihoods(rows: Rows) -> np.ndarray:
             runner.monitor.advance()
-            totals = layer.predictor(rows).log_likelihoods()
+            totals = layer.predictor(rows).log_likelihoods(is_rough=True)
             # The core leaves out terms in the response alone, which any one draw reveals.
             whole = first.mixture(rows).logpdf(rows.response.y, rows.response.censored)
             return totals - totals[0] + whole.sum()

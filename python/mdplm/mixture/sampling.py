@@ -194,8 +194,11 @@ class Run:
     def __reduce__(self) -> tuple[type["Run"], tuple[object, ...]]:
         return Run, (self.problem, self.schedule, self.number, self.seed, self.warmup_work)
 
-    def through(self, stages: list[Schedule], monitor: Monitor) -> dict[str, Any]:
-        """The last stage's draws, with its ``warmup`` sweeps, its ``work`` and that of a sweep."""
+    def through(self, stages: list[tuple[Schedule, float]], monitor: Monitor) -> dict[str, Any]:
+        """The last stage's draws, with its ``warmup`` sweeps, its ``work`` and that of a sweep.
+
+        Each stage comes with its effort at changing the number of populations.
+        """
         start_work = 0
         if self._chain is None:
             self._chain, start_work = _started(
@@ -207,7 +210,8 @@ class Run:
                 label_stride=label_stride(self.problem, self.schedule),
                 memory_limit=MEMORY_LIMIT // self.schedule.chains,
             )
-        for stage in stages[self._stages_done :]:
+        for stage, effort in stages[self._stages_done :]:
+            self._chain.effort = effort
             draws = self._stage(self._chain, stage, monitor)
             self._stages_done += 1
         return draws | {"work": draws["work"] + start_work * (len(stages) == 1)}

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mdplm.mixture.convergence import LEAST_SAMPLE_SIZE, r_hat
+from mdplm.mixture.convergence import LEAST_SAMPLE_SIZE, effective_size, r_hat
 from mdplm.mixture.draws import Draws
 from mdplm.mixture.sampling import Problem, Run, Schedule, check_memory, gather, label_stride
 from mdplm.running import Runner
@@ -35,6 +35,7 @@ class Stages:
         self._problem, self._full, self._runner = problem, full, runner
         self._runs = [Run(problem, full, number, seed) for number in range(full.chains)]
         self._stages: list[Schedule] = []
+        self._efforts: list[float] = []
         self._latest: list[dict[str, Any]] = []
         self._spent, self._sweeps, self._budget = 0.0, 0, _NEAR_BUDGET
         self.schedule = full
@@ -43,13 +44,18 @@ class Stages:
         """If the stage ``joins`` the one before, its draws are spread over both."""
         if self._stages:
             self._runner.monitor.extend(stage.chains * stage.draws * stage.thin)
+        self._efforts.append(self._effort() if self._stages else 1.0)
         self._stages.append(stage)
         earlier, self._latest = (
             self._latest,
             self._runner.map(
                 partial(
                     run.through,
-                    [each for each in self._stages if run.number < each.chains],
+                    [
+                        each
+                        for each in zip(self._stages, self._efforts, strict=True)
+                        if run.number < each[0].chains
+                    ],
                     self._runner.monitor,
                 )
                 for run in self._runs[: stage.chains]
@@ -95,6 +101,12 @@ class Stages:
                 return self.run(stage)
         self._budget = 0
         return draws
+
+    def _effort(self) -> float:
+        """Splits, merges, births and deaths get more of the work while they are what is lacking."""
+        if self._counts.size < self._full.chains * self._full.draws / 2:
+            return 1.0
+        return 0.3 if effective_size(self._counts) > 1.5 * LEAST_SAMPLE_SIZE else 2.0
 
     @property
     def _sweep_work(self) -> float:

@@ -1,0 +1,89 @@
+"""Chains that continue in stages, and the sampler's short cuts."""
+
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mdplm
+from mdplm.mixture.fitting import LayerFit
+from mdplm.mixture.sampling import Run, Schedule
+from mdplm.mixture.stages import Stages
+from mdplm.running import Monitor, Runner
+from samples import quick, respond, two_lines
+
+SEED = np.random.SeedSequence(1)
+
+
+def layer_fit(table, **options):
+    model = mdplm.DPGLM.from_formula("y ~ .", table, **options)
+    return LayerFit(model._recipe, model._training.rows, Schedule.for_rows(len(table)))
+
+
+def test_a_chain_sent_to_another_process_retraces_its_stages():
+    schedule = Schedule(1, 30, 10, 1)
+    run = Run(layer_fit(two_lines()[0]).problem, schedule, 0, SEED)
+    stages = [(schedule, 1.0), (replace(schedule, thin=3), 2.0)]
+    first = run.through(stages[:1], Monitor())
+    sent, own = (each.through(stages, Monitor()) for each in (pickle.loads(pickle.dumps(run)), run))
+    assert not np.array_equal(own["parameters"], first["parameters"])
+    for name, values in own.items():
+        np.testing.assert_array_equal(sent[name], values)
+
+
+def test_joined_stages_are_one_chain_thinned_more(monkeypatch):
+    monkeypatch.setattr(Stages, "_effort", lambda _: 1.0)
+    problem, schedule = (
+        layer_fit(two_lines()[0], procedure="published").problem,
+        Schedule(2, 9, 8, 2),
+    )
+    stages = Stages(problem, schedule, SEED, Runner())
+    stages.run(schedule)
+    joined = stages.run(schedule, joins=True)
+    assert stages.schedule == replace(schedule, thin=4)
+    whole = Stages(problem, schedule, SEED, Runner()).run(stages.schedule)
+    for name in ("parameters", "labels", "n_clusters", "log_likelihood"):
+        np.testing.assert_array_equal(getattr(joined, name), getattr(whole, name))
+
+
+def test_a_quick_run_settles_real_populations_and_gives_up_on_a_curve():
+    layer = layer_fit(two_lines()[0]).run(SEED, Runner(), is_quick=True)
+    assert layer.is_settled and layer.draws.count == 1000 and np.median(layer.draws.n_clusters) == 2
+    x = np.linspace(0, 40, 800)
+    wave = pd.DataFrame({"x": x, "y": np.random.default_rng(0).normal(np.sin(x), 0.05)})
+    layer = layer_fit(wave).run(SEED, Runner(), is_quick=True)
+    assert not layer.is_settled and layer.draws.count == 50
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_sparse_and_remembered_sums_of_products_are_the_plain_ones(family):
+    rng = np.random.default_rng(0)
+    x, level = rng.normal(size=600), np.arange(600) % 50
+    eta = x * rng.choice([-0.7, 0.7], 600) + rng.normal(0, 0.3, 50)[level]
+    table = pd.DataFrame({"x": x, "g": level.astype(str), "y": respond(family, eta, rng)})
+    fit = layer_fit(table, family=family, kinds={"g": "categorical"})
+    # No dummy then has a usual value, and a chain whose table is set remembers nothing.
+    blurred, dummies = fit.problem.table.copy(), max(fit.layout.places.regressors, key=len)
+    blurred[:, dummies] += rng.normal(0, 1e-13, (600, len(dummies)))
+    chains = [fit.problem.chain(start_clusters=3, split_merge_rate=1.0) for _ in range(2)]
+    chains[1].values = blurred
+    for chain in chains:
+        chain.run(10, 10)
+    assert chains[0].work < 0.9 * chains[1].work
+    np.testing.assert_allclose(*(chain.take_draws()["parameters"] for chain in chains), atol=1e-5)
+
+
+@pytest.mark.parametrize("procedure", ["default", "published"])
+def test_the_likelihood_in_single_precision_is_close_even_for_an_impossible_row(procedure):
+    table = two_lines()[0]
+    result = quick("y ~ x", table, procedure=procedure)._fit
+    rows = result.training.rows
+    # At an x that is plainly the second line's, this is the first line's y.
+    x, y = rows.x.copy(), rows.response.y.copy()
+    x[0], y[0] = 60, 121
+    predictor = result.layer.predictor(replace(rows, x=x, response=replace(rows.response, y=y)))
+    rough, exact = predictor.log_likelihoods(is_rough=True), predictor.log_likelihoods()
+    assert not np.array_equal(rough, exact)
+    np.testing.assert_allclose(rough, exact, rtol=0, atol=1e-6 * len(table))
