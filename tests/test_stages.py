@@ -51,9 +51,10 @@ def test_joined_stages_are_one_chain_thinned_more(monkeypatch):
 def test_a_quick_run_settles_real_populations_and_gives_up_on_a_curve():
     layer = layer_fit(two_lines()[0]).run(SEED, Runner(), is_quick=True)
     assert layer.is_settled and layer.draws.count == 1000 and np.median(layer.draws.n_clusters) == 2
-    x = np.linspace(0, 40, 800)
-    wave = pd.DataFrame({"x": x, "y": np.random.default_rng(0).normal(np.sin(x), 0.05)})
-    layer = layer_fit(wave).run(SEED, Runner(), is_quick=True)
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 800))
+    layer = layer_fit(pd.DataFrame({"a": a, "b": b, "y": a * b + noise / 50})).run(
+        SEED, Runner(), is_quick=True
+    )
     assert not layer.is_settled and layer.draws.count == 50
 
 
@@ -73,6 +74,25 @@ def test_sparse_and_remembered_sums_of_products_are_the_plain_ones(family):
         chain.run(10, 10)
     assert chains[0].work < 0.9 * chains[1].work
     np.testing.assert_allclose(*(chain.take_draws()["parameters"] for chain in chains), atol=1e-5)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_many_rare_levels_have_the_posterior_that_dense_columns_do(family):
+    """Their factorization takes another order, so the draws agree only in distribution."""
+    rng = np.random.default_rng(0)
+    (x, z), level = rng.normal(size=(2, 560)), np.arange(560) % 70
+    x = x + level / 35
+    y = respond(family, (x - z) / 3 + rng.normal(0, 0.3, 70)[level], rng)
+    table = pd.DataFrame({"x": x, "g": level.astype(str), "z": z, "y": y})
+    fit = layer_fit(table, family=family, kinds={"g": "categorical"}, n_components=1)
+    blurred, dummies = fit.problem.table.copy(), max(fit.layout.places.regressors, key=len)
+    blurred[:, dummies] += rng.normal(0, 1e-13, (560, len(dummies)))
+    chains = [replace(fit.problem, table=each).chain() for each in (fit.problem.table, blurred)]
+    for chain in chains:
+        chain.run(100, 500, 4)
+    ours, dense = (chain.take_draws()["parameters"].reshape(500, -1)[:, :72] for chain in chains)
+    assert np.abs((ours.mean(axis=0) - dense.mean(axis=0)) / dense.std(axis=0)).max() < 0.5
+    assert np.median(ours.std(axis=0) / dense.std(axis=0)) == pytest.approx(1, abs=0.04)
 
 
 @pytest.mark.parametrize("procedure", ["default", "published"])

@@ -188,10 +188,11 @@ void bind_predictor(py::module_& module) {
            })
       .def(
           "log_likelihoods",
-          [](BoundPredictor& self, bool is_rough) {
-            return to_array(without_gil([&] { return self.predictor->log_likelihoods(is_rough); }));
+          [](BoundPredictor& self, bool is_rough, bool by_row) {
+            return to_array(
+                without_gil([&] { return self.predictor->log_likelihoods(is_rough, by_row); }));
           },
-          "is_rough"_a = false)
+          "is_rough"_a = false, "by_row"_a = false)
       .def("simulate",
            [](BoundPredictor& self, const Array<std::int64_t>& components, std::uint64_t seed) {
              require(components.size() == self.n_rows(), "the number of components");

@@ -26,6 +26,7 @@ class CategoricalKernel final : public Kernel {
   }
 
   Index size() const override { return levels_.count; }
+  size_t n_scored_columns() const override { return 1; }
 
   void check(const Table& table) const override {
     for (Index i = 0; i < table.n_rows; ++i) {

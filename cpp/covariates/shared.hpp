@@ -11,6 +11,7 @@ class SharedKernel final : public Kernel {
   explicit SharedKernel(const Settings& settings) : levels_(settings) {}
 
   Index size() const override { return 0; }
+  size_t n_scored_columns() const override { return 0; }
   void draw_prior(Rng&, double*) override {}
   void score(const double*, const Tile&, Lane&) override {}
   void update(Members&, Rng&, double*) override {}

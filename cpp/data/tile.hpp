@@ -51,7 +51,17 @@ class WorkMeter {
 class Tile {
  public:
   Tile(const Table& source, WorkMeter& meter)
-      : table(source), work(meter), columns_(source.n_columns) {}
+      : table(source), work(meter), columns_(source.n_columns) {
+    for (int j = 0; j < source.n_columns; j += kPacketSize) loaded_.push_back(j);
+  }
+
+  // The other columns are then left unset.
+  void load_only(const std::vector<int>& columns) {
+    loaded_.clear();
+    for (const int column : columns) loaded_.push_back(column / kPacketSize * kPacketSize);
+    std::sort(loaded_.begin(), loaded_.end());
+    loaded_.erase(std::unique(loaded_.begin(), loaded_.end()), loaded_.end());
+  }
 
   // Spare places repeat the last row, so that every place holds valid values.
   void load(const int* rows, Index count) {
@@ -59,7 +69,7 @@ class Tile {
     std::fill(std::copy_n(rows, size_, rows_.begin()), rows_.end(), rows[size_ - 1]);
     ++loads_;
     for (int i = 0; i < kTileRows; i += kPacketSize) transpose_rows(i);
-    work.add(15 + 3 * table.n_columns);
+    work.add(15 + 3 * kPacketSize * static_cast<Index>(loaded_.size()));
   }
 
   // Loads `rows` a tile at a time, and passes the position of each tile's first row.
@@ -88,7 +98,7 @@ class Tile {
     const double* source[kPacketSize];
     for (int i = 0; i < kPacketSize; ++i) source[i] = table.row(rows_[first + i]);
     Lane* target = columns_.data();
-    for (Index j = 0, end = table.n_columns; j < end; j += kPacketSize) {
+    for (const int j : loaded_) {
       Packet square[kPacketSize];
       for (int i = 0; i < kPacketSize; ++i) square[i] = load_packet(source[i] + j);
       transpose(square);
@@ -97,6 +107,7 @@ class Tile {
   }
 
   Lanes columns_;
+  std::vector<int> loaded_;  // the first of each packet of columns
   std::array<int, kTileRows> rows_{};
   int size_ = 0;
   Index loads_ = 0;

@@ -59,6 +59,8 @@ struct Gap {
 
 class Kernel : public Block {
  public:
+  // How many of its first columns score() may read
+  virtual size_t n_scored_columns() const { return SIZE_MAX; }
   // Draws the row's missing cells given its others, and returns the log density of that draw.
   virtual double fill(const double* theta, const Gap& gap, Rng& rng) = 0;
   // Moves the kernel onto a row, keeping its spread.

@@ -16,6 +16,9 @@ class Model {
       std::unique_ptr<Block> block;
       if (auto kernel = make_kernel(settings)) {
         kernels_.push_back({kernel.get(), size_});
+        const std::vector<int> columns = settings.columns("columns");
+        std::copy_n(columns.begin(), std::min(columns.size(), kernel->n_scored_columns()),
+                    std::back_inserter(kernel_columns_));
         block = std::move(kernel);
       } else {
         auto response = make_response(settings);
@@ -37,6 +40,7 @@ class Model {
   Index moment_columns() const { return moment_columns_; }
   Index score_work() const { return score_work_; }
   Index draw_work() const { return draw_work_; }
+  const std::vector<int>& kernel_columns() const { return kernel_columns_; }
   Response* response() const { return response_; }
   Index response_place() const { return response_place_; }
 
@@ -115,6 +119,7 @@ class Model {
 
   std::vector<Placed<std::unique_ptr<Block>>> blocks_;
   std::vector<Placed<Kernel*>> kernels_;
+  std::vector<int> kernel_columns_;
   Response* response_ = nullptr;
   Index size_ = 0, response_place_ = 0, moment_columns_ = 0, score_work_ = 0, draw_work_ = 0;
   Thetas shifted_;

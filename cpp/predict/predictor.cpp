@@ -306,7 +306,7 @@ SparseMixture Predictor::mixture(bool given_response) {
   return result;
 }
 
-double Predictor::rough_log_likelihood(Index draw) {
+std::optional<Lane> Predictor::rough_log_likelihood(Index draw) {
   const Index first = clusters().draw_starts[draw], count = clusters().size(draw),
               n_cells = cells().size(draw);
   if (static_cast<Index>(shares_.size()) < count) {
@@ -321,7 +321,7 @@ double Predictor::rough_log_likelihood(Index draw) {
     response().predict(theta, tile_, posterior_.margins.data[first + j], shifted_.data());
     peak = peak.max(shares_[j] = response().log_likelihood(theta, tile_, shifted_.data()));
   }
-  if (count == 1) return peak.head(tile_.size()).sum();
+  if (count == 1) return peak;
   for (Index j = 0; j < count; ++j) relative_exp(shares_[j], peak, likelihoods_[j]);
   tile_.allows_single = true;
   for (Index c = 0; c < n_cells; ++c) {
@@ -349,21 +349,24 @@ double Predictor::rough_log_likelihood(Index draw) {
     joint += weight * mixed;
   }
   joint /= kScale * marginal;
-  if (!(joint.minCoeff() > kLeastRatio)) return NAN;
-  return (peak + log_lane(joint.cast<double>())).head(tile_.size()).sum();
+  if (!(joint.minCoeff() > kLeastRatio)) return {};
+  return Lane(peak + log_lane(joint.cast<double>()));
 }
 
-std::vector<double> Predictor::log_likelihoods(bool is_rough) {
-  std::vector<double> result(clusters().n_draws());
+std::vector<double> Predictor::log_likelihoods(bool is_rough, bool by_row) {
+  const Index n_draws = clusters().n_draws();
+  std::vector<double> result(n_draws * (by_row ? table_.n_rows : 1));
   for_each_tile([&] {
     const bool is_plain = is_rough && copies_ == 1 && !groups_.of_row && factors_.empty();
-    for (Index draw = 0; draw < clusters().n_draws(); ++draw) {
-      double total = is_plain ? rough_log_likelihood(draw) : NAN;
-      if (std::isnan(total)) {
+    for (Index draw = 0; draw < n_draws; ++draw) {
+      std::optional<Lane> logs = is_plain ? rough_log_likelihood(draw) : std::nullopt;
+      if (!logs) {
         weigh(draw, true);
-        total = condition_on_response().head(tile_.size()).sum();
+        logs = condition_on_response();
       }
-      result[draw] += total;
+      if (!by_row) result[draw] += logs->head(tile_.size()).sum();
+      for (int i = 0; by_row && i < tile_.size(); ++i)
+        result[tile_.row(i) * n_draws + draw] = (*logs)[i];
     }
   });
   return result;

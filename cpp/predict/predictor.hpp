@@ -6,6 +6,8 @@
 // for each cell.
 #pragma once
 
+#include <optional>
+
 #include "effects/factor.hpp"
 #include "model/model.hpp"
 
@@ -63,9 +65,9 @@ class Predictor {
   std::vector<double> means(bool by_draw);
   // Weights sum to one in each row. With `given_response`, they also account for the row's y.
   SparseMixture mixture(bool given_response);
-  // For each draw, the sum of log p(y | x), less any terms in the response alone. One that
-  // `is_rough` may use single precision, as the sampler does.
-  std::vector<double> log_likelihoods(bool is_rough);
+  // log p(y | x), less any terms in the response alone: rows x draws, or summed over the rows. One
+  // that `is_rough` may use single precision, as the sampler does.
+  std::vector<double> log_likelihoods(bool is_rough, bool by_row);
   // The predictive log density of the covariates, rows x draws or averaged over draws
   std::vector<double> log_density(bool by_draw);
   // The table, with the missing cells of each row drawn from the given component
@@ -105,8 +107,8 @@ class Predictor {
   void integrate_effects(Index term, const Visitor& visit);
   // Weighs the terms by the response too, and returns its log likelihood.
   Lane condition_on_response();
-  // The sum of that, for complete rows of no group. NaN if single precision does not serve.
-  double rough_log_likelihood(Index draw);
+  // That likelihood for complete rows of no group, if single precision serves
+  std::optional<Lane> rough_log_likelihood(Index draw);
 
   Table table_;
   Posterior posterior_;

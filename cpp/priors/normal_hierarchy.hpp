@@ -36,6 +36,7 @@ class NormalHierarchy {
         tier_sizes_(Vector::Zero(*std::max_element(tiers_.begin(), tiers_.end()) + 1)),
         normal_(is_full_ ? size : 0),
         conditional_(is_full_ ? size : 0),
+        rate_(is_full_ ? size : 0),
         factor_(is_full_ ? packed_size(size) : 0) {
     for (const int tier : tiers_) tier_sizes_[tier] += 1;
     // Starting wide lets clusters find their differences before they are shrunk together.
@@ -157,15 +158,14 @@ class NormalHierarchy {
     const auto clusters = static_cast<double>(thetas.size());
     const double degrees = is_full_ ? nu_ + static_cast<double>(size() - 1) : nu_;
     if (is_full_) {
-      Cholesky& rate = conditional_.precision;
-      rate.lower.setZero();
-      for (Index j = 0; j < size(); ++j) rate.lower(j, j) = 2 * nu_ * spread_rates_[tiers_[j]];
+      rate_.lower.setZero();
+      for (Index j = 0; j < size(); ++j) rate_.lower(j, j) = 2 * nu_ * spread_rates_[tiers_[j]];
       for (const double* theta : thetas) {
         scratch_ = ConstVectorView(theta + place, size()) - mean_;
-        rate.lower.noalias() += scratch_.lazyProduct(scratch_.transpose());
+        rate_.lower.noalias() += scratch_.lazyProduct(scratch_.transpose());
       }
-      rate.factorize();
-      draw_wishart(rng, degrees + clusters, rate, factor_, precision_);
+      rate_.factorize();
+      draw_wishart(rng, degrees + clusters, rate_, factor_, precision_);
       diagonal_ = precision_.diagonal();
     } else {
       scratch_.setZero(size());
@@ -197,6 +197,7 @@ class NormalHierarchy {
   Vector mean_, mean_units_, tier_sizes_, diagonal_, shift_, spread_rates_, mean_precisions_;
   Matrix precision_;
   CanonicalNormal normal_, conditional_;
+  Cholesky rate_;
   Vector factor_, scratch_, tier_sums_;
 };
 

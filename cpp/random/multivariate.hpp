@@ -1,7 +1,7 @@
 // The Wishart and multivariate normal distributions.
 #pragma once
 
-#include "numeric/linalg.hpp"
+#include "numeric/arrow.hpp"
 #include "random/variates.hpp"
 
 namespace mdplm {
@@ -46,22 +46,22 @@ class CanonicalNormal {
 
   void draw(Noise noise, double* x, double spread = 1) const {
     for (Index j = 0; j < shift.size(); ++j) x[j] = shift[j] + spread * noise.normal();
-    precision.solve_upper(x, shift.size());
+    precision.solve_upper(x);
   }
 
   double log_density(const double* x, double spread = 1) const {
     const Index n = shift.size();
     double squares = 0;
-    for (Index j = 0; j < n; ++j) {
-      const double z = (precision.upper_product(x, j, n) - shift[j]) / spread;
-      squares += z * z;
-    }
+    precision.upper_products(x, [&](Index j, double product) {
+      squares += (product - shift[j]) * (product - shift[j]);
+    });
+    squares /= spread * spread;
     const double log_spread = spread == 1 ? 0 : std::log(std::abs(spread));
     return precision.half_log_determinant() - squares / 2 -
            static_cast<double>(n) * (kHalfLogTwoPi + log_spread);
   }
 
-  Cholesky precision;
+  ArrowCholesky precision;
   Vector shift;
 };
 

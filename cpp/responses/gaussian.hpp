@@ -26,7 +26,7 @@ class GaussianResponse final : public Response {
 
   Index size() const override { return p_ + 2; }
   Index score_work() const override { return 8 + p_; }
-  Index draw_work() const override { return 30 + Cholesky::work(p_); }
+  Index draw_work() const override { return 30 + 5 * p_; }
   Index moment_columns() const override {
     return std::max<Index>(design_.first + p_, outcome_ + 1);
   }
@@ -65,7 +65,6 @@ class GaussianResponse final : public Response {
         set_precision(draw_gamma(rng, shape_) / rate_, part.theta);
       } else {
         draw_proposal(rng, part.theta);
-        members.tile.work.add(draw_work());
       }
       const auto products = members.moments().block(design_.first, design_.first, p_, p_);
       const double tau = part.theta[p_];
@@ -76,6 +75,8 @@ class GaussianResponse final : public Response {
     }
     if (!translates) return;
     translation_.factorize();
+    members.tile.work.add(translation_.precision.work() +
+                          static_cast<Index>(parts.size()) * p_ * p_ / 4);
     step_.resize(p_);
     translation_.draw(rng, step_.data());
     coefficients_.translate(step_, parts, 0);
@@ -161,6 +162,7 @@ class GaussianResponse final : public Response {
     conditional_.shift = tau * moments.col(outcome_).segment(design_.first, p_);
     coefficients_.add_to(conditional_);
     conditional_.factorize();
+    members_->tile.work.add(conditional_.precision.work() + p_ * p_ / 4);
   }
 
   Design design_;

@@ -268,7 +268,7 @@ class GlmResponse : public Response {
     precision = products_.sums.block(design_.first, design_.first, p_, p_);
     if (eliminated_.size()) precision -= eliminated_;
     mirror_lower(precision);
-    expansion.shift.noalias() = gradient_ + precision.lazyProduct(at);
+    expansion.shift.noalias() = gradient_ + precision.transpose().lazyProduct(at);
     if (is_common) {
       precision.diagonal() += coefficients_[c].mean_precisions();
       total -= coefficients_[c].mean_precisions().dot(at.cwiseAbs2()) / 2;
@@ -277,17 +277,16 @@ class GlmResponse : public Response {
       total += coefficients_[c].log_density(at.data());
     }
     expansion.factorize();
-    members.tile.work.add(2 * Cholesky::work(p_));
+    members.tile.work.add(expansion.precision.work() + p_ * p_ / 2);
     return total;
   }
 
   // Turns an expansion at `origin` into a Crank-Nicolson step, which leaves that normal invariant.
   void shorten(CanonicalNormal& expansion, const double* origin, double step) const {
     const double kept = std::sqrt(1 - step * step);
-    for (Index j = 0; j < p_; ++j) {
-      expansion.shift[j] +=
-          kept * (expansion.precision.upper_product(origin, j, p_) - expansion.shift[j]);
-    }
+    expansion.precision.upper_products(origin, [&](Index j, double product) {
+      expansion.shift[j] += kept * (product - expansion.shift[j]);
+    });
   }
 
   void move_coefficients(Members& members, const Parts& parts, int c, bool is_common, Rng& rng) {

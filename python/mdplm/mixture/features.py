@@ -14,6 +14,7 @@ from mdplm.prior import Prior, as_setting, settings
 
 Average = Callable[[np.ndarray], np.ndarray]
 
+_MANY_LEVELS = 60
 _SHARED_POINTS = 32
 _LEAST_FLOOR, _TIED_FLOOR, _MOST_FLOOR = 1e-4, 0.01, 0.05
 
@@ -265,6 +266,9 @@ def fit_feature(
         counts = np.bincount(x.astype(int), minlength=len(variable.levels)) + 0.5
         frequencies = counts / counts.sum()
         shift = frequencies[int(column.has_reference) :] * centre
+        if len(counts) > _MANY_LEVELS:
+            # Centring a rare level changes little, and without it their products are diagonal.
+            shift = shift * (shift > 2 / _MANY_LEVELS)
         levels = np.arange(len(counts), dtype=float)
         return Categorical(
             column, source, levels, frequencies, shift, column.locates, column.regresses

@@ -93,6 +93,19 @@ class Layer:
             logs += np.where(np.isnan(values), 0, feature.log_jacobian(values))[:, None]
         return logs
 
+    def log_likelihoods(self, rows: Rows, by_row: bool = False) -> np.ndarray:
+        """log p(y | x) in the data's own units: rows by draws, or one sum by draws."""
+        logs = self.predictor(rows).log_likelihoods(True, by_row).reshape(-1, self.draws.count)
+        # The core leaves out terms in the response alone, which any one draw reveals.
+        whole = self._first_draw.mixture(rows).logpdf(rows.response.y, rows.response.censored)
+        whole -= np.log(self.outcome.family.unit)
+        logs += (whole if by_row else whole.sum(keepdims=True))[:, None] - logs[:, :1]
+        return logs
+
+    @cached_property
+    def _first_draw(self) -> "Layer":
+        return replace(self, draws=self.draws.take(np.zeros(1, dtype=int)))
+
     def coefficients(self, components: np.ndarray) -> np.ndarray:
         """On the core's scale, with two more axes: linear predictors, then terms."""
         shape = (self.outcome.family.n_predictors, len(self.layout.term_names))

@@ -112,19 +112,14 @@ class LayerFit:
         layer = Layer(self.layout, draws, self.groups)
         if self.layout.outcome is None:
             return layer
-        first = replace(layer, draws=draws.take(np.zeros(1, dtype=int)))
 
         def log_likelihoods(rows: Rows) -> np.ndarray:
             runner.monitor.advance()
-            totals = layer.predictor(rows).log_likelihoods(is_rough=True)
-            # The core leaves out terms in the response alone, which any one draw reveals.
-            whole = first.mixture(rows).logpdf(rows.response.y, rows.response.censored)
-            return totals - totals[0] + whole.sum()
+            return layer.log_likelihoods(rows)
 
         size = int(np.clip(len(self.rows) // 128 * 64, 256, 2048))
         jobs = (partial(log_likelihoods, piece) for piece in self.rows.pieces(size))
         totals = np.sum(runner.map(jobs, in_process=True), axis=0)
-        totals -= len(self.rows) * np.log(self.layout.outcome.family.unit)
         draws = replace(draws, log_likelihood=totals.reshape(draws.n_clusters.shape))
         return replace(layer, draws=draws)
 

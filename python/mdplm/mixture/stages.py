@@ -123,7 +123,8 @@ class Stages:
         if not self._is_near and self._counts.mean() > _MANY and not r_hat(self._counts) < 1.2:
             return 0
         budget = self._budget * (1 if self._is_near else _FAR_BUDGET / _NEAR_BUDGET)
-        affordable = (budget - self._spent) / (last.chains * last.draws * self._sweep_work)
+        sweep_work = self._sweep_work * (1.5 + self._effort()) / (1.5 + self._efforts[-1])
+        affordable = (budget - self._spent) / (last.chains * last.draws * sweep_work)
         most = int(min(affordable, _MOST_THIN - last.thin))
         return most if most + last.thin >= 1.3 * self.schedule.thin and most >= last.thin / 2 else 0
 

@@ -24,6 +24,8 @@ def _log_likelihood(prediction: Prediction, n_draws: int) -> np.ndarray:
 
 
 def _of_layer(layer: Layer, rows: Rows, stretch: float) -> np.ndarray:
+    if stretch == 1 and rows.noise_scale is None:
+        return layer.log_likelihoods(rows, by_row=True)
     mixture, count = layer.mixture(rows).stretched(stretch), layer.draws.count
     draw = np.searchsorted(layer.draws.starts, mixture.components, side="right") - 1
     # Terms are in order of row and then of draw, and every draw has some.
@@ -47,15 +49,18 @@ def pointwise_log_likelihood(fit: Fit) -> np.ndarray:
             "the pointwise log likelihood would not fit in memory: lower draws= or chains="
         )
 
-    def of_piece(piece: np.ndarray) -> np.ndarray:
-        if layer.layout.outcome is None:
-            return layer.log_density(rows.take(piece), by_draw=True)
-        return _log_likelihood(fit.left_out(piece), layer.draws.count)
+    pointwise = np.empty((layer.draws.count, len(rows)))
 
-    pieces = np.array_split(np.arange(len(rows)), len(rows) * layer.draws.count // 2**16 + 1)
-    jobs = (partial(of_piece, piece) for piece in pieces)
-    pointwise = np.concatenate(Runner(fit.n_jobs).map(jobs, in_process=True))
-    return pointwise.T.reshape(*layer.draws.n_clusters.shape, len(rows))
+    def fill(piece: np.ndarray) -> None:
+        if layer.layout.outcome is None:
+            pointwise[:, piece] = layer.log_density(rows.take(piece), by_draw=True).T
+        else:
+            pointwise[:, piece] = _log_likelihood(fit.left_out(piece), layer.draws.count).T
+
+    size = max(2**17 // layer.draws.count // 64 * 64, 16)
+    pieces = np.split(np.arange(len(rows)), range(size, len(rows), size))
+    Runner(fit.n_jobs).map((partial(fill, piece) for piece in pieces), in_process=True)
+    return pointwise.reshape(*layer.draws.n_clusters.shape, len(rows))
 
 
 def to_arviz(fit: Fit, traces: dict[str, np.ndarray]) -> Any:

@@ -4,6 +4,8 @@ Each draw's memberships are regressed on the covariates, and a wild bootstrap ad
 error of that regression. The cells' own shares would miss any shift too slight to divide one.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -11,7 +13,7 @@ from mdplm.data.covariates import regressor_names, regressors
 from mdplm.data.rows import spaced
 from mdplm.mixture.clusters import Clusters
 
-_MOST_CELLS = 40_000_000
+_MOST_CELLS, _PIECE_CELLS = 40_000_000, 500_000
 
 
 def membership_effects(clusters: Clusters, tails: list[float]) -> pd.DataFrame:
@@ -28,15 +30,21 @@ def membership_effects(clusters: Clusters, tails: list[float]) -> pd.DataFrame:
     solver, x = np.linalg.pinv(x / scales), x / scales
     room = np.sqrt(np.maximum(1 - 1 / len(x) - np.einsum("ij,ji->i", x, solver), 1e-8))
 
-    labels = clusters.unit_labels()
+    labels, rng = clusters.unit_labels(), np.random.default_rng(0)
     labels = labels[spaced(len(labels), max(_MOST_CELLS // len(x), 40))]
-    noise, tables = np.random.default_rng(0).standard_normal(labels.shape, np.float32), []
-    for k in range(len(clusters.sizes)):
-        members = (labels == k) - np.mean(labels == k, axis=1, keepdims=True)
-        slopes = members @ solver.T
-        draws = (slopes + (members - slopes @ x.T) / room * noise @ solver.T) / scales
+
+    def bootstrapped(some: np.ndarray) -> Iterator[np.ndarray]:
+        noise = rng.standard_normal(some.shape, np.float32) / room
+        for k in range(len(clusters.sizes)):
+            members = (some == k) - np.mean(some == k, axis=1, keepdims=True)
+            own = members @ solver.T
+            yield np.array([own, own + (members - own @ x.T) * noise @ solver.T]) / scales
+
+    pieces = np.array_split(labels, min(labels.size // _PIECE_CELLS + 1, len(labels)))
+    tables, found = [], np.concatenate([list(bootstrapped(some)) for some in pieces], axis=2)
+    for k, (slopes, draws) in enumerate(found):
         lower, upper = np.quantile(draws, tails, axis=0)
-        table = {"cluster": k, "term": names, "estimate": slopes.mean(axis=0) / scales}
+        table = {"cluster": k, "term": names, "estimate": slopes.mean(axis=0)}
         tables.append(
             pd.DataFrame(table | {"sd": draws.std(axis=0), "lower": lower, "upper": upper})
         )
