@@ -112,7 +112,9 @@ def test_mixture(name, given_response):
         clusters, table = stored.pairs()
         held = response.eta(clusters[-1], table, True) - response.eta(clusters[-1], table)
         logs = response.log_likelihood(clusters[-1] | {"shift": held}, table)
-        masses = masses * np.exp(logs).reshape(masses.shape)
+        logs = logs.reshape(masses.shape)
+        peaks = np.maximum.reduceat(logs, stored.starts[:-1], axis=1)  # or all may underflow
+        masses = masses * np.exp(logs - np.repeat(peaks, np.diff(stored.starts), axis=1))
     starts, components, weights, eta, _ = stored.predictor().mixture(given_response)
     rows = np.repeat(np.arange(len(masses)), np.diff(starts))
     found = np.zeros_like(masses)

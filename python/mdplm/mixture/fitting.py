@@ -14,7 +14,7 @@ from mdplm.mixture.fitted import Layer
 from mdplm.mixture.layout import Recipe, fit_layout, is_by_group
 from mdplm.mixture.populations import Populations
 from mdplm.mixture.sampling import Problem, Schedule, gather
-from mdplm.mixture.stages import Stages
+from mdplm.mixture.stages import Stages, quick_budget
 from mdplm.running import Runner
 
 
@@ -81,7 +81,7 @@ class LayerFit:
         stages = Stages(self.problem, self.schedule, seed, runner)
         if not (self.layout.has_populations and self.schedule.open_ended):
             return self._layer(stages.run(self.schedule), runner)
-        draws = stages.first(is_quick)
+        draws = stages.first(quick_budget(*self.rows.x.shape) if is_quick else None)
         while True:
             self.schedule = stages.schedule
             self._earlier = self._unscored(draws)

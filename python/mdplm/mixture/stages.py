@@ -19,10 +19,15 @@ _SECOND = 3.5e8
 # For all stages, where most draws have one count of populations, and where they do not
 _NEAR_BUDGET, _FAR_BUDGET = 10 * _SECOND, 2 * _SECOND
 _MOST_THIN, _FIRST_WARMUP, _STRAY_SAMPLE_SIZE = 40, 150, 100
-# A quick run's first stage, and its budget on a table of 10,000 values, which grows as their root
-_SCOUT_DRAWS, _QUICK_BUDGET = 25, 0.7 * _SECOND
+_SCOUT_DRAWS = 25
 # Chains that differ in their counts, and average more populations than this, are tracing a curve.
 _MANY = 7
+
+
+def quick_budget(n_rows: int, n_variables: int) -> float:
+    """Well under the time that boosting takes on such a table, as either grows."""
+    size = max(n_rows * (n_variables + 1) / 1e4, 1)
+    return float(0.6 * _SECOND * np.sqrt(size) * (1 + n_variables / 40))
 
 
 class Stages:
@@ -78,12 +83,12 @@ class Stages:
         self._counts = draws.n_clusters
         return draws
 
-    def first(self, is_quick: bool) -> Draws:
+    def first(self, budget: float | None) -> Draws:
+        """With a ``budget``, two chains scout first, and the rest follow only if it allows."""
         full = self._full
         stage = replace(full, warmup=min(full.warmup, _FIRST_WARMUP), thin=1)
-        if not is_quick:
+        if budget is None:
             return self.run(stage)
-        budget = _QUICK_BUDGET * max(np.sqrt(self._problem.table.size / 1e4), 1)
         scouts = replace(stage, chains=min(full.chains, 2), draws=_SCOUT_DRAWS)
         for run in self._runs:
             run.warmup_work = 0.7 * budget / scouts.chains
