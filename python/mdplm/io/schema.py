@@ -109,7 +109,7 @@ DRAWS = Record(
     "block_starts hyperparameters effects effect_covariances",
     cells=Record(Cells, "parameters weights starts shares mixing"),
 )
-LAYER = Record(Layer, "groups", layout=LAYOUT, draws=DRAWS)
+LAYER = Record(Layer, "groups is_settled", layout=LAYOUT, draws=DRAWS)
 
 # From one layer to the next
 
