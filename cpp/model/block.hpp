@@ -96,6 +96,7 @@ class Response : public Block {
  public:
   virtual int n_predictors() const { return 1; }
   virtual int n_means() const { return 1; }
+  virtual bool is_conjugate() const { return false; }
   virtual GroupEffects* effects() { return nullptr; }
 
   // Updates every population, and then moves them all with their common mean. Where the prior

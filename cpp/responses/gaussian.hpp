@@ -25,6 +25,7 @@ class GaussianResponse final : public Response {
         scratch_(p_ + 2) {}
 
   Index size() const override { return p_ + 2; }
+  bool is_conjugate() const override { return true; }
   Index score_work() const override { return 8 + p_; }
   Index draw_work() const override { return 30 + 5 * p_; }
   Index moment_columns() const override {

@@ -12,6 +12,7 @@ constexpr double kSettlingConcentration = 1e-3;
 // The work given to each kind of move, relative to the rest of a sweep
 constexpr double kSettlingShare = 0.6, kSamplingShare = 0.1, kPopulationShare = 0.3,
                  kBirthShare = 0.9;
+constexpr double kLoneShare = 0.7, kMostLoneRounds = 6;
 // With more rows, populations seldom come and go, and their moves get less of the work. Warm-up has
 // this many times the rows at the full share.
 constexpr double kFewRows = 700, kWarmupRows = 3;
@@ -268,6 +269,8 @@ void Chain::sweep(bool is_warmup) {
     births_->run(options_.split_merge_rate, kBirthShare * work * effort, is_warmup);
   }
 
+  if (populations_) repeat_lone_population(is_warmup);
+
   const Index work_before = work_.total();
   update_clusters();
   update_shared();
@@ -275,6 +278,21 @@ void Chain::sweep(bool is_warmup) {
   if (populations_) populations_->update_shares();
   if (options_.gibbs) allocate();
   if (is_warmup) sweep_work_ = static_cast<double>(work_.total() - work_before);
+}
+
+// A lone GLM's Metropolis steps are what such a chain waits for, while most of a sweep may go to
+// cells on which it does not depend. So it takes more of them.
+void Chain::repeat_lone_population(bool is_warmup) {
+  if (populations_->response().is_conjugate() || effects() || clusters_.n_occupied() > 1) return;
+  const double rounds = std::min(kLoneShare * sweep_work_ / lone_work_, kMostLoneRounds);
+  const bool is_measured = std::isfinite(lone_work_);
+  populations_->pack();
+  for (int round = 1; round <= rounds || (is_warmup && !is_measured && round == 1); ++round) {
+    const Index before = work_.total();
+    populations_->response().update_together(clusters_.members, clusters_.parts(), rng_);
+    clusters_.update_hyperparameters();
+    if (is_warmup) lone_work_ = static_cast<double>(work_.total() - before);
+  }
 }
 
 // The prior leans ever harder towards the number asked for, so that the splits or merges which

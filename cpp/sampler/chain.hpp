@@ -89,6 +89,7 @@ class Chain {
   void reach_fixed_count();
   void update_clusters();
   void update_shared();
+  void repeat_lone_population(bool is_warmup);
   void allocate();
   void record();
   void record_cells();
@@ -107,7 +108,7 @@ class Chain {
   std::optional<SplitMerge> population_moves_;
   std::optional<BirthDeath> births_;
   bool is_started_ = false, is_adapting_ = false, is_settling_ = false;
-  double log_likelihood_ = 0, sweep_work_ = 1;
+  double log_likelihood_ = 0, sweep_work_ = 1, lone_work_ = INFINITY;
   Index n_recorded_ = 0, recorded_bytes_ = 0;
   Draws draws_;
 };

@@ -53,3 +53,10 @@ def effective_size(draws: np.ndarray) -> np.ndarray:
     pairs = correlation[..., ::2] + correlation[..., 1::2]
     time = 2 * np.maximum(np.minimum.accumulate(pairs, axis=-1), 0).sum(axis=-1) - 1
     return np.where(pooled < 1e-19, size, size / np.maximum(time, 1 / np.log10(size)))
+
+
+def fewest_draws(traces: np.ndarray) -> float:
+    """The least effective sample size. Chains that disagree never have enough."""
+    fewest = float(effective_size(traces).min())
+    is_apart = fewest > LEAST_SAMPLE_SIZE and r_hat(traces).max() >= MOST_R_HAT
+    return LEAST_SAMPLE_SIZE if is_apart else fewest

@@ -8,22 +8,14 @@ import numpy as np
 import pandas as pd
 
 from mdplm.data.rows import Rows
-from mdplm.mixture.convergence import LEAST_SAMPLE_SIZE, MOST_R_HAT, effective_size, r_hat
+from mdplm.mixture.convergence import LEAST_SAMPLE_SIZE, fewest_draws
 from mdplm.mixture.draws import Draws
 from mdplm.mixture.fitted import Layer
 from mdplm.mixture.layout import Recipe, fit_layout, is_by_group
 from mdplm.mixture.populations import Populations
 from mdplm.mixture.sampling import Problem, Schedule, gather
-from mdplm.mixture.stages import Stages, quick_budget
+from mdplm.mixture.stages import STRAY_SAMPLE_SIZE, Stages, quick_budget
 from mdplm.running import Runner
-
-
-def _fewest(traces: list[np.ndarray]) -> float:
-    """The least effective sample size. Chains that disagree never have enough."""
-    stacked = np.stack(traces)
-    fewest = float(effective_size(stacked).min())
-    is_apart = fewest > LEAST_SAMPLE_SIZE and r_hat(stacked).max() >= MOST_R_HAT
-    return LEAST_SAMPLE_SIZE if is_apart else fewest
 
 
 class LayerFit:
@@ -87,19 +79,17 @@ class LayerFit:
             self._earlier = self._unscored(draws)
             if not stages.room:
                 return self._layer(draws, runner)
-            # The likelihood takes a pass over the rows, so it waits until all else agrees.
-            populations, layer = (
-                Populations(Layer(self.layout, draws, self.groups), self.rows),
-                None,
-            )
-            fewest = _fewest(populations.checked_traces())
-            if fewest > LEAST_SAMPLE_SIZE:
+            # Each check is costlier than the last, and waits until that one has passed.
+            layer, traces = Layer(self.layout, draws, self.groups), draws.n_clusters[None]
+            if fewest_draws(traces) > STRAY_SAMPLE_SIZE or stages.count > 1:
+                traces = np.stack(Populations(layer, self.rows).checked_traces())
+            if is_scored := (fewest := fewest_draws(traces)) > LEAST_SAMPLE_SIZE:
                 layer = self._layer(draws, runner)
-                fewest = _fewest([layer.draws.log_likelihood])
+                fewest = fewest_draws(traces := layer.draws.log_likelihood[None])
                 if fewest > LEAST_SAMPLE_SIZE:
                     return replace(layer, is_settled=True)
-            if (more := stages.longer(fewest)) is None:
-                return layer or self._layer(draws, runner)
+            if (more := stages.longer(traces, fewest)) is None:
+                return layer if is_scored else self._layer(draws, runner)
             draws = more
 
     def run_unchecked(self, seed: np.random.SeedSequence, runner: Runner) -> Layer:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mdplm.mixture.convergence import LEAST_SAMPLE_SIZE, effective_size, r_hat
+from mdplm.mixture.convergence import LEAST_SAMPLE_SIZE, effective_size, fewest_draws, r_hat
 from mdplm.mixture.draws import Draws
 from mdplm.mixture.sampling import Problem, Run, Schedule, check_memory, gather, label_stride
 from mdplm.running import Runner
@@ -18,7 +18,10 @@ from mdplm.running import Runner
 _SECOND = 3.5e8
 # For all stages, where most draws have one count of populations, and where they do not
 _NEAR_BUDGET, _FAR_BUDGET = 10 * _SECOND, 2 * _SECOND
-_MOST_THIN, _FIRST_WARMUP, _STRAY_SAMPLE_SIZE = 40, 150, 100
+_MOST_THIN, _FIRST_WARMUP = 40, 150
+# Fewer effective draws than the first mean that some chain was still on its way. Fewer than the
+# second, in each half of the chains, mean that they are not merely waiting for a straggler.
+STRAY_SAMPLE_SIZE, _STUCK_SAMPLE_SIZE = 100, 15
 _SCOUT_DRAWS = 25
 # Chains that differ in their counts, and average more populations than this, are tracing a curve.
 _MANY = 7
@@ -114,6 +117,10 @@ class Stages:
         return 0.3 if effective_size(self._counts) > 1.5 * LEAST_SAMPLE_SIZE else 2.0
 
     @property
+    def count(self) -> int:
+        return len(self._stages)
+
+    @property
     def _sweep_work(self) -> float:
         return float(np.mean([chain["sweep_work"] for chain in self._latest]))
 
@@ -133,14 +140,16 @@ class Stages:
         most = int(min(affordable, _MOST_THIN - last.thin))
         return most if most + last.thin >= 1.3 * self.schedule.thin and most >= last.thin / 2 else 0
 
-    def longer(self, fewest: float) -> Draws | None:
-        """Runs another stage, given the least effective sample size so far, if it could help."""
+    def longer(self, traces: np.ndarray, fewest: float) -> Draws | None:
+        """Runs another stage if that could help the traces, whose least effective size is given."""
         last, thin, room = self._stages[-1], self.schedule.thin, self.room
         wanted = int(np.ceil(thin * max(1.3 * LEAST_SAMPLE_SIZE / fewest, 1.5)))
-        if len(self._stages) > 2 and wanted > 8 * (room + last.thin):
-            return None
-        # So few mean that some chain was still on its way, and that stage counts as warm-up.
-        if fewest < _STRAY_SAMPLE_SIZE and room >= thin:
+        if self.count > 1 and fewest < STRAY_SAMPLE_SIZE:
+            halves = np.array_split(traces, min(last.chains, 2), axis=1)
+            is_stuck = max(map(fewest_draws, halves)) < _STUCK_SAMPLE_SIZE
+            if is_stuck or (self.count > 2 and wanted > 8 * (room + last.thin)):
+                return None
+        if fewest < STRAY_SAMPLE_SIZE and room >= thin:  # the last stage then counts as warm-up
             return self.run(replace(last, thin=min(2 * thin + 1, room)))
         joins = label_stride(self._problem, self._full) == 1
         return self.run(replace(last, thin=min(wanted - joins * last.thin, room)), joins)
