@@ -1,20 +1,21 @@
 """Peers at their defaults, each giving a predictive distribution for the test rows.
 
 A peer that predicts only a mean gets normal (for counts, negative binomial) errors, sized on
-out-of-fold predictions. The Gaussian process gets standardized data and a noise term, without
-which scikit-learn's default interpolates. CatBoost reads labels and missing cells itself, and its
-errors are sized on one fifth of the rows. The others get indicators, and a median in each gap.
+out-of-fold predictions. The Gaussian process learns a scale for each column. The GLM's penalty is
+chosen by cross-validation. CatBoost reads labels and missing cells itself, and its errors are sized
+on one fifth of the rows. The others get indicators, and a median in each gap.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special, stats
+from scipy import linalg, optimize, special, stats
+from scipy.spatial.distance import cdist
 from sklearn import ensemble, gaussian_process
 from sklearn.gaussian_process import kernels
-from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
-from sklearn.model_selection import cross_val_predict
+from sklearn.linear_model import ElasticNetCV, LogisticRegression, PoissonRegressor
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 
 from tasks import Task
 
@@ -73,6 +74,32 @@ def bart(x: np.ndarray, y: np.ndarray, x_test: np.ndarray, is_binary: bool = Fal
     return model
 
 
+def _column_scales(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """A Matern 5/2 kernel's length scales, variance and noise, by marginal likelihood.
+
+    scikit-learn's own search holds a matrix for each column, which many columns do not allow.
+    """
+    y = ((y - y.mean(axis=0)) / y.std(axis=0)).reshape(len(x), -1)
+
+    def misfit(logs: np.ndarray) -> tuple[float, np.ndarray]:
+        z, (variance, noise) = x / np.exp(logs[:-2]), np.exp(logs[-2:])
+        r = np.sqrt(5) * cdist(z, z)
+        decay = variance * np.exp(-r)
+        signal = (1 + r + r**2 / 3) * decay
+        lower = linalg.cholesky(signal + noise * np.eye(len(x)), lower=True)
+        heights, inverse = linalg.cho_solve((lower, True), y), linalg.lapack.dpotri(lower, 1)[0]
+        w = y.shape[1] * (inverse + np.tril(inverse, -1).T) - heights @ heights.T
+        pull = w * decay * (1 + r) * 5 / 3
+        slopes = pull.sum(axis=0) @ z**2 - np.sum(z * (pull @ z), axis=0)
+        value = np.sum(heights * y) / 2 + y.shape[1] * np.log(np.diag(lower)).sum()
+        return value, np.r_[slopes, np.sum(w * signal) / 2, noise * np.trace(w) / 2]
+
+    start = np.log(np.r_[np.full(x.shape[1], np.sqrt(x.shape[1])), 1, 0.3])
+    limits = {"bounds": [(-11, 11)] * len(start), "options": {"maxfun": 40}}
+    best = np.exp(optimize.minimize(misfit, start, jac=True, method="L-BFGS-B", **limits).x)
+    return best[:-2], *best[-2:]
+
+
 def _regress(
     peer: str, task: Task, x: np.ndarray, y: np.ndarray, x_test: np.ndarray, y_test: np.ndarray
 ) -> Forecast:
@@ -95,8 +122,10 @@ def _regress(
         model = ensemble.RandomForestRegressor(random_state=0, oob_score=True).fit(x, y)
         return _around_mean(task, model.predict(x_test), model.oob_prediction_, y, y_test)
     if peer == "gaussian_process":
-        kernel = 1.0 * kernels.RBF(np.sqrt(x.shape[1])) + kernels.WhiteKernel(0.3)
-        model = gaussian_process.GaussianProcessRegressor(kernel, normalize_y=True).fit(x, y)
+        scales, variance, noise = _column_scales(x, y)
+        kernel = variance * kernels.Matern(scales, nu=2.5) + kernels.WhiteKernel(noise)
+        model = gaussian_process.GaussianProcessRegressor(kernel, optimizer=None, normalize_y=True)
+        model.fit(x, y)
         mean, sd = model.predict(x_test, return_std=True)
         if is_count:
             return _around_mean(task, mean, model.predict(x), y, y_test)
@@ -109,11 +138,14 @@ def _regress(
         )
         fitted = model.fit(x, y.astype(int) if is_count else y).pred_dist(x_test).dist
         return _from_scipy(fitted.mean(), fitted, y_test)
-    # The slight penalty keeps a level with no counts from diverging.
-    model = (PoissonRegressor(alpha=0.01, max_iter=1000) if is_count else LinearRegression()).fit(
-        x, y
-    )
-    return _around_mean(task, model.predict(x_test), model.predict(x), y, y_test)
+    if is_count:
+        grid = {"alpha": np.logspace(-3, 1, 5)}
+        model = GridSearchCV(PoissonRegressor(max_iter=1000), grid).fit(x, y)
+        return _around_mean(task, model.predict(x_test), model.predict(x), y, y_test)
+    model = ElasticNetCV(l1_ratio=[0.1, 1], alphas=30).fit(x, y / y.std())
+    # Only the size of these errors matters.
+    checked = y + y.std() * np.sqrt(model.mse_path_.mean(axis=-1).min())
+    return _around_mean(task, y.std() * model.predict(x_test), checked, y, y_test)
 
 
 def _classify(peer: str, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) -> np.ndarray:
@@ -133,14 +165,19 @@ def _classify(peer: str, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) -> np
         from ngboost import NGBClassifier, distns
 
         model = NGBClassifier(distns.k_categorical(classes), verbose=False, random_state=0)
+    elif peer == "gaussian_process":
+        scales = _column_scales(x, np.eye(classes)[y][:, int(classes == 2) :])[0]
+        kernel = 4.0 * kernels.Matern(scales, "fixed", nu=2.5)
+        model = gaussian_process.GaussianProcessClassifier(kernel)
     else:
         model = {
             "boosting": ensemble.HistGradientBoostingClassifier(random_state=0),
             "forest": ensemble.RandomForestClassifier(random_state=0),
-            "gaussian_process": gaussian_process.GaussianProcessClassifier(
-                1.0 * kernels.RBF(np.sqrt(x.shape[1]))
+            "glm": GridSearchCV(
+                LogisticRegression(max_iter=1000),
+                {"C": np.logspace(-3, 2, 6)},
+                scoring="neg_log_loss",
             ),
-            "glm": LogisticRegression(max_iter=1000),
         }[peer]
     return model.fit(x, y).predict_proba(x_test)
 

@@ -32,8 +32,10 @@ SET_ASIDE = {
     "attrition": ("modeldata", "attrition", "Attrition", "binary", []),
     "mpg": ("ggplot2", "mpg", "hwy", "continuous", ["cty"]),
     "airquality": ("datasets", "airquality", "Temp", "continuous", []),
+    "alzheimer": ("modeldata", "ad_data", "Class", "binary", []),
+    "income": ("openintro", "acs12", "income", "continuous", []),
 }
-# Like those, with missing cells, many levels or many columns
+# Like those, with missing cells, many levels, many columns or thresholds
 UNTIDY = {
     "titanic": ("carData", "TitanicSurvival", "survived", "binary", []),
     "births": ("openintro", "ncbirths", "weight", "continuous", ["lowbirthweight"]),
@@ -43,7 +45,14 @@ UNTIDY = {
     "sacramento": ("modeldata", "Sacramento", "price", "continuous", []),
     "churn": ("modeldata", "mlc_churn", "churn", "binary", []),
     "ames": ("modeldata", "ames", "Sale_Price", "continuous", []),
+    "depression": ("mosaicData", "HELPrct", "cesd", "continuous", ["id"]),
+    "cells": ("modeldata", "cells", "class", "binary", ["case"]),
+    "spam": ("openintro", "email", "spam", "binary", ["time"]),
+    "jobs": ("modeldata", "hpc_data", "class", "multiclass", []),
+    "deliveries": ("modeldata", "deliveries", "time_to_delivery", "continuous", []),
+    "boston": ("MASS", "Boston", "medv", "continuous", []),
 }
+SIMULATED = ("friedman_5", "friedman_45", "linear", "heavy_tailed", "skewed", "categorical")
 
 
 @dataclass
