@@ -2,7 +2,8 @@
 
     python benchmarks/prediction.py DATA_FOLDER
 
-Scores are kept in build/prediction, so a second run fits only what is missing there.
+Scores are kept in build/prediction, so a second run fits only what is missing there. The models
+named "layer_0" and "layer_1" are the same fit, up to that layer.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import mdplm
 from peers import LEVELS, PEERS, Forecast, class_forecast, forecast, responses
-from tasks import SET_ASIDE, Task, all_tasks
+from tasks import SET_ASIDE, SIMULATED, Task, all_tasks
 
 FAMILIES = {
     "continuous": "gaussian",
@@ -24,8 +25,7 @@ FAMILIES = {
     "binary": "binomial",
     "multiclass": "multinomial",
 }
-# For the ablation, "process" is the Gaussian process and its layer on top of a single GLM.
-OURS = {"mdplm": {}, "process": {"n_components": 1, "layers": 1, "noise_rates": [0.1], "cv": 2}}
+PARTS = ("Set aside", "Simulated", "Used in development")
 
 
 def our_forecast(fit: mdplm.RegressionResults, task: Task, test: pd.DataFrame) -> Forecast:
@@ -59,18 +59,23 @@ def score(result: Forecast, task: Task, test: pd.DataFrame) -> dict[str, float]:
     }
 
 
+def fitted(task: Task, train: pd.DataFrame, seed: int, **options: object) -> mdplm.MDPLMResults:
+    options |= {"family": FAMILIES[task.kind], "kinds": task.kinds}
+    return mdplm.MDPLM.from_formula(f"`{task.response}` ~ .", train, **options).fit(
+        seed=seed, n_jobs=1
+    )
+
+
 def run(model: str, task: Task, n_splits: int) -> pd.DataFrame:
     records = []
     for split, (train, test) in enumerate(task.splits(n_splits)):
         start = time.process_time()
-        if model in OURS:
-            options = {"family": FAMILIES[task.kind], "kinds": task.kinds} | OURS[model]
-            ours = mdplm.MDPLM.from_formula(f"`{task.response}` ~ .", train, **options)
-            fit = ours.fit(seed=split, draws=None if model == "mdplm" else 12)
-            seconds = time.process_time() - start
+        if model == "mdplm":
+            fit = fitted(task, train, split)
             results = {model: our_forecast(fit, task, test)}
-            if model == "mdplm":
-                results["layer_0"] = our_forecast(fit.layers[0], task, test)
+            seconds = time.process_time() - start
+            for k in (0, 1):
+                results[f"layer_{k}"] = our_forecast(fit.layers[min(k, fit.layer)], task, test)
         else:
             try:
                 results = {model: forecast(model, task, train, test)}
@@ -79,14 +84,8 @@ def run(model: str, task: Task, n_splits: int) -> pd.DataFrame:
                 continue
             seconds = time.process_time() - start
         for name, result in results.items():
-            row = {
-                "task": task.name,
-                "kind": task.kind,
-                "model": name,
-                "split": split,
-                "cpu": seconds,
-            }
-            records.append(row | score(result, task, test))
+            row = {"task": task.name, "kind": task.kind, "model": name, "split": split}
+            records.append(row | {"cpu": seconds} | score(result, task, test))
     return pd.DataFrame(records)
 
 
@@ -95,28 +94,30 @@ def report(scores: pd.DataFrame) -> None:
     rows = []
     for (task, kind), table in means.groupby(["task", "kind"], sort=False):
         table = table.droplevel(["task", "kind"])
-        ours, peers = table.loc["mdplm"], table.drop([*OURS, "layer_0"])
+        ours, peers = table.loc["mdplm"], table.drop(["mdplm", "layer_0", "layer_1"])
         rows.append(
             {
                 "task": task,
                 "kind": kind,
                 "RMSE": ours.rmse,
                 "layer 0": table.rmse["layer_0"] / ours.rmse,
-                "process": table.rmse["process"] / ours.rmse,
+                "layer 1": table.rmse["layer_1"] / ours.rmse,
                 "best peer": peers.rmse.idxmin(),
                 "RMSE ratio": ours.rmse / peers.rmse.min(),
-                "NLPD": ours.nlpd,
+                "over CatBoost": ours.rmse / peers.rmse.get("catboost", np.nan),
                 "NLPD gap": ours.nlpd - peers.nlpd.min(),
                 "CRPS ratio": ours.crps / peers.crps.min(),
                 "coverage": ours.coverage,
                 "CPU s": ours.cpu,
-                "peer's CPU s": peers.cpu[peers.rmse.idxmin()],
             }
         )
     table = pd.DataFrame(rows)
-    for is_aside, part in table.groupby(table.task.isin(SET_ASIDE)):
+    part_of = np.select(
+        [table.task.isin(SET_ASIDE), table.task.isin(SIMULATED)], PARTS[:2], PARTS[2]
+    )
+    for name, part in table.groupby(part_of):
         is_continuous = part.kind == "continuous"
-        print("\nSet aside" if is_aside else "\nUsed in development")
+        print(f"\n{name}")
         print(part.round(3).to_string(index=False, na_rep=""))
         print(
             f"RMSE ratio: geometric mean {np.exp(np.log(part['RMSE ratio']).mean()):.3f}, "
@@ -142,7 +143,7 @@ def main() -> None:
     for task in all_tasks(arguments.data):
         if arguments.development and task.name in SET_ASIDE:
             continue
-        for model in (*OURS, *arguments.peers):
+        for model in ("mdplm", *arguments.peers):
             path = arguments.cache / f"{task.name}.{model}.csv"
             if not path.exists():
                 with threadpool_limits(1):

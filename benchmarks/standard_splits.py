@@ -1,0 +1,46 @@
+"""Default MDPLM on the standard splits of the UCI tables, beside TabPFN's published scores."""
+
+import numpy as np
+import pandas as pd
+
+import mdplm
+from inputs import Inputs, run_studies
+
+# The splits that we run, and TabPFN v2's RMSE and NLPD over all of them. The source is the GitHub
+# repository ayhamo/Probabilistic_Point_Estimations at 91d24b7. Its NLPD on wine reflects only
+# that the response is a whole number.
+TABLES = {
+    "concrete": (20, 3.864, 2.215),
+    "energy": (20, 0.423, 0.150),
+    "kin8nm": (3, 0.0704, -1.272),
+    "power": (10, 3.005, 2.278),
+    "protein": (1, 3.527, 1.732),
+    "wine": (20, 0.626, np.nan),
+    "yacht": (20, 0.417, -0.731),
+}
+
+
+def standard(inputs: Inputs) -> pd.DataFrame:
+    """means over the splits"""
+    rows = {}
+    for name, (count, their_rmse, their_nlpd) in TABLES.items():
+        table = pd.read_csv(inputs.folder / "data" / "uci" / f"{name}.csv.gz")
+        bits, scores = table.pop("test_bits").to_numpy(), []
+        for split in range(count):
+            is_test = (bits >> split) & 1 == 1
+            fit, y = (
+                mdplm.MDPLM.from_formula("y ~ .", table[~is_test]).fit(seed=split),
+                table.y[is_test],
+            )
+            forecast = fit.predict_distribution(table[is_test])
+            error = np.sqrt(np.mean((forecast.mean() - y) ** 2))
+            scores.append(
+                [error, -forecast.logpdf(y).mean(), y.between(*forecast.interval()).mean()]
+            )
+        rmse, nlpd, coverage = np.mean(scores, axis=0)
+        rows[name] = [count, rmse, rmse / their_rmse, nlpd, nlpd - their_nlpd, coverage]
+    return pd.DataFrame(rows, ["splits", "RMSE", "ratio", "NLPD", "gap", "coverage"]).T
+
+
+if __name__ == "__main__":
+    run_studies(__doc__, [standard])
