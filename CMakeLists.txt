@@ -19,7 +19,7 @@ execute_process(
 # Each instruction set gets a module of its own, so Eigen compiled with different flags never meets.
 function(add_core name)
   pybind11_add_module(${name} NO_EXTRAS
-    cpp/bindings/module.cpp cpp/bindings/ridge.cpp cpp/bindings/variates.cpp
+    cpp/bindings/module.cpp cpp/bindings/ridge.cpp cpp/bindings/trees.cpp cpp/bindings/variates.cpp
     cpp/bindings/quantiles.cpp cpp/predict/ridge.cpp cpp/covariates/catalogue.cpp
     cpp/responses/catalogue.cpp cpp/sampler/chain.cpp cpp/predict/predictor.cpp)
   # Parsing Eigen and pybind11 once halves the time to build.

@@ -63,6 +63,7 @@ inline std::vector<Settings> to_settings(const std::vector<py::dict>& blocks) {
 
 void bind_quantiles(py::module_& module);
 void bind_ridge(py::module_& module);
+void bind_trees(py::module_& module);
 void bind_variates(py::module_& module);
 
 }  // namespace mdplm

@@ -227,6 +227,7 @@ PYBIND11_MODULE(MDPLM_MODULE, module) {
   bind_predictor(module);
   bind_quantiles(module);
   bind_ridge(module);
+  bind_trees(module);
   bind_variates(module);
   module.def("search_partition", &search_partition);
 }

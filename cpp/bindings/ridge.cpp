@@ -26,8 +26,12 @@ MaternLaplace kernel_of(const py::object& source, RowsView points) {
     require(values.size() == points.cols(), "the width of the kernel");
     return ConstVectorView(values.data(), values.size());
   };
-  return {by_column("matern"), by_column("laplace"), by_column("caps"),
-          source.attr("laplace_share").cast<double>(), source.attr("nugget").cast<double>()};
+  return {by_column("matern"),
+          by_column("laplace"),
+          by_column("caps"),
+          source.attr("laplace_share").cast<double>(),
+          source.attr("nugget").cast<double>(),
+          source.attr("smoothness").cast<double>()};
 }
 
 template <class Function>
@@ -45,14 +49,16 @@ void bind_ridge(py::module_& module) {
   module.def("fit_ridge", [](const py::object& kernel, const Array<double>& points,
                              const Array<double>& targets, const Array<double>& weights) {
     const RidgeFit fit = solve(fit_ridge, kernel, points, targets, weights);
-    return py::make_tuple(copy_of(fit.heights), copy_of(fit.left_out.fit),
-                          copy_of(fit.left_out.crowding));
+    return py::make_tuple(copy_of(fit.heights), copy_of(fit.precisions), copy_of(fit.crowding));
   });
-  module.def("ridge_evidence", [](const py::object& kernel, const Array<double>& points,
-                                  const Array<double>& targets, const Array<double>& weights) {
-    const RidgeEvidence evidence = solve(ridge_evidence, kernel, points, targets, weights);
-    return py::make_tuple(evidence.misfit, copy_of(evidence.gradient));
-  });
+  module.def("ridge_evidence",
+             [](const py::object& kernel, const Array<double>& points, const Array<double>& targets,
+                const Array<double>& weights, const Array<double>& probes) {
+               const RowsView z = rows_of(probes, weights.size());
+               const auto work = [&](const auto&... data) { return ridge_evidence(data..., z); };
+               const RidgeEvidence evidence = solve(work, kernel, points, targets, weights);
+               return py::make_tuple(copy_of(evidence.gradient), copy_of(evidence.information));
+             });
   module.def("kernel_matrix", [](const py::object& source, const Array<double>& points,
                                  const Array<double>& queries) {
     const RowsView at = rows_of(queries), x = rows_of(points);

@@ -8,45 +8,58 @@ namespace mdplm {
 
 namespace {
 
-// One place against a tile of points. Lanes from `count` on are padding.
-struct Pairs {
-  Index first, count;
-  Lanes gaps;
-  Lane decay;            // the matern part of k, without its factor 1 + r
-  Lane matern, laplace;  // the two parts of k
+Lane decay_of(const Lane& x) { return exp_lane(-x.min(60.0)); }
+// Exactly zero far out, where it multiplies huge gaps
+SingleLane decay_of(const SingleLane& x) { return ((-x.min(20.0f)).exp() - 3e-9f).max(0.0f); }
 
-  Lane covariance() const { return matern + laplace; }
-  Lane crowding(double nugget) const {
+// One place against a tile of points. Lanes from `count` on are padding.
+template <class Values>
+struct PairsOf {
+  Index first, count;
+  std::vector<Values> gaps;
+  Values decay;            // minus the matern part's derivative in r, over r
+  Values matern, laplace;  // the two parts of k
+
+  Values covariance() const { return matern + laplace; }
+  Values crowding(double nugget) const {
     return (nugget + (2 - 2 * covariance()).max(0.0)).square().square().inverse();
   }
 };
+using Pairs = PairsOf<Lane>;
 
-// Calls visit(number of a place, pairs) for each place and each tile of points.
-template <class Visitor>
+// Calls visit(number of a place, pairs) for each tile of points, and for each place in turn.
+template <class Values = Lane, class Visitor>
 void for_each_pair(const MaternLaplace& kernel, RowsView points, RowsView places,
                    bool is_lower_triangle, const Visitor& visit) {
+  using Scalar = typename Values::Scalar;
   const Index d = points.cols();
-  Lanes columns(d);
-  Pairs pairs;
+  const auto rounded = [](double x) { return static_cast<Scalar>(std::clamp(x, -1e15, 1e15)); };
+  const Scalar share = rounded(kernel.laplace_share),
+               square = rounded((kernel.smoothness - 1.5) / 3);
+  std::vector<Values> columns(d);
+  PairsOf<Values> pairs;
   pairs.gaps.resize(d);
   for (pairs.first = 0; pairs.first < points.rows(); pairs.first += kTileRows) {
     pairs.count = std::min<Index>(kTileRows, points.rows() - pairs.first);
-    for (Index j = 0; j < d; ++j)
-      columns[j].setZero().head(pairs.count) = points.col(j).segment(pairs.first, pairs.count);
+    for (Index j = 0; j < d; ++j) {
+      columns[j].setZero().head(pairs.count) =
+          points.col(j).segment(pairs.first, pairs.count).unaryExpr(rounded);
+    }
     const Index end = is_lower_triangle ? pairs.first + pairs.count : places.rows();
     for (Index place = 0; place < end; ++place) {
-      Lane r = Lane::Zero(), l = Lane::Zero();
+      Values r = Values::Zero(), l = Values::Zero();
       for (Index j = 0; j < d; ++j) {
-        Lane& gap = pairs.gaps[j];
-        gap = (columns[j] - places(place, j)).abs().min(kernel.caps[j]);
-        r += (kernel.matern[j] * gap).square();
-        l += kernel.laplace[j] * gap;
+        Values& gap = pairs.gaps[j];
+        gap = (columns[j] - rounded(places(place, j))).abs().min(rounded(kernel.caps[j]));
+        r += (static_cast<Scalar>(kernel.matern[j]) * gap).square();
+        l += static_cast<Scalar>(kernel.laplace[j]) * gap;
       }
       // Further out the kernel is below rounding error, and products of it would be subnormal.
-      r = r.sqrt().min(60.0);
-      pairs.decay = (1 - kernel.laplace_share) * exp_lane(-r);
-      pairs.matern = (1 + r) * pairs.decay;
-      pairs.laplace = kernel.laplace_share * exp_lane(-l.min(60.0));
+      r = r.min(Scalar{3600}).sqrt();
+      pairs.decay = (1 - share) * decay_of(r);
+      pairs.matern = (1 + r * (1 + square * r)) * pairs.decay;
+      pairs.decay *= 1 + square * (r - 2);
+      pairs.laplace = share * decay_of(l);
       visit(place, pairs);
     }
   }
@@ -78,41 +91,39 @@ class RidgeSystem {
     }
   }
 
-  double half_log_determinant() const { return lower_.diagonal().array().log().sum(); }
-
   Matrix solve(RowsView targets) const {
     Matrix result = targets;
-    solve_lower(0, result);
-    solve_upper(0, result);
+    solve_lower(result);
+    solve_upper(result);
     return result;
   }
 
-  // Calls visit(first, block) with each block of columns of L^-1, from the diagonal down. Skipping
-  // the zeros above it saves two thirds of the work.
-  template <class Visitor>
-  void for_each_inverse_block(const Visitor& visit) const {
+  // From blocks of columns of L^-1, whose zeros above the diagonal save two thirds of the work.
+  // L has only the square root of the system's condition number, so single precision serves.
+  Vector inverse_diagonal() const {
     const Index n = lower_.rows();
+    // Products of tinier entries would be subnormal, and slow.
+    const Eigen::MatrixXf lower = (lower_.array().abs() > 1e-12).select(lower_, 0).cast<float>();
+    Vector result(n);
     for (Index first = 0; first < n; first += kTileRows) {
-      Matrix block = Matrix::Identity(n - first, std::min<Index>(kTileRows, n - first));
-      solve_lower(first, block);
-      visit(first, block);
+      Eigen::MatrixXf block =
+          Eigen::MatrixXf::Identity(n - first, std::min<Index>(kTileRows, n - first));
+      lower.bottomRightCorner(n - first, n - first)
+          .triangularView<Eigen::Lower>()
+          .solveInPlace(block);
+      result.segment(first, block.cols()) = block.colwise().squaredNorm().cast<double>();
     }
+    return result;
   }
 
-  void solve_upper(Index first, Matrix& block) const {
-    lower_.bottomRightCorner(lower_.rows() - first, block.rows())
-        .transpose()
-        .triangularView<Eigen::Upper>()
-        .solveInPlace(block);
+  void solve_lower(Matrix& block) const {
+    lower_.triangularView<Eigen::Lower>().solveInPlace(block);
+  }
+  void solve_upper(Matrix& block) const {
+    lower_.transpose().triangularView<Eigen::Upper>().solveInPlace(block);
   }
 
  private:
-  void solve_lower(Index first, Matrix& block) const {
-    lower_.bottomRightCorner(lower_.rows() - first, block.rows())
-        .triangularView<Eigen::Lower>()
-        .solveInPlace(block);
-  }
-
   Matrix lower_;
 };
 
@@ -120,52 +131,72 @@ class RidgeSystem {
 
 RidgeFit fit_ridge(const MaternLaplace& kernel, RowsView points, RowsView targets,
                    ConstVectorView weights) {
-  RidgeValues left_out{targets, Vector::Zero(points.rows())};
-  const RidgeSystem system(kernel, points, weights, &left_out.crowding);
-  const RowMatrix heights = system.solve(targets);
-  system.for_each_inverse_block([&](Index first, const Matrix& block) {
-    for (Index j = 0; j < block.cols(); ++j)
-      left_out.fit.row(first + j) -= heights.row(first + j) / block.col(j).squaredNorm();
-  });
-  return {heights, left_out};
+  RidgeFit fit{{}, Vector(points.rows()), Vector::Zero(points.rows())};
+  const RidgeSystem system(kernel, points, weights, &fit.crowding);
+  fit.heights = system.solve(targets);
+  fit.precisions = system.inverse_diagonal();
+  return fit;
 }
 
 RidgeEvidence ridge_evidence(const MaternLaplace& kernel, RowsView points, RowsView targets,
-                             ConstVectorView weights) {
-  const Index n = points.rows(), d = points.cols();
+                             ConstVectorView weights, RowsView probes) {
+  const Index n = points.rows(), d = points.cols(), count = 2 * d + 1;
   const auto outputs = static_cast<double>(targets.cols());
   const RidgeSystem system(kernel, points, weights, nullptr);
   const Matrix heights = system.solve(targets);
   const double variance = std::max(heights.cwiseProduct(targets).mean(), 1e-200);
-  RidgeEvidence evidence{
-      outputs * (static_cast<double>(n) * std::log(variance) / 2 + system.half_log_determinant()),
-      Vector::Zero(2 * d + 2)};
 
-  // d misfit = -tr(W dK) / 2, with W = heights heights' / variance - outputs (K + diag)^-1
-  Matrix w = Matrix::Zero(n + kTileRows, n);
-  system.for_each_inverse_block([&](Index first, Matrix& block) {
-    system.solve_upper(first, block);
-    w.block(first, first, block.rows(), block.cols()) =
-        heights.bottomRows(block.rows()) *
-            (heights.middleRows(first, block.cols()).transpose() / variance) -
-        outputs * block;
-  });
-  Lanes sums(2 * d + 1, Lane::Zero());
-  const double share = kernel.laplace_share;
-  for_each_pair(kernel, points, points, true, [&](Index point, const Pairs& pairs) {
-    const Lane pull = below_diagonal(w.col(point).segment<kTileRows>(pairs.first), point, pairs);
-    const Lane on_matern = pull * pairs.decay, on_laplace = pull * pairs.laplace;
-    for (Index j = 0; j < d; ++j) {
-      sums[j] += on_matern * pairs.gaps[j].square();
-      sums[d + j] += on_laplace * pairs.gaps[j];
+  // The gradient is -tr(W dK) / 2, with W = heights heights' / variance - outputs (K + diag)^-1.
+  // The outer products of `spread` average to that inverse.
+  Matrix spread = probes * std::sqrt(outputs / static_cast<double>(probes.cols()));
+  system.solve_upper(spread);
+  Matrix left = Matrix::Zero(n + kTileRows, heights.cols() + spread.cols()), right(n, left.cols());
+  left.topRows(n) << heights / std::sqrt(variance), spread;
+  right << heights / std::sqrt(variance), -spread;
+  // The information is that of one mix of the outputs. `changes` are each dK times its heights.
+  Vector mix = Vector::Ones(heights.cols());
+  for (Index c = 1; c < mix.size(); ++c) mix[c] = std::copysign(1.0, probes(c % n, 0));
+  mix /= std::sqrt(variance);
+  const Vector mixed = heights * mix;
+  Matrix changes(n, count + 2);
+  Vector gradient = Vector::Zero(count + 2);
+
+  const Eigen::MatrixXf single_right = right.cast<float>().transpose();
+  const auto share = static_cast<float>(kernel.laplace_share);
+  Eigen::Matrix<float, kTileRows, Eigen::Dynamic> w;
+  std::vector<SingleLane> sums(2 * count);
+  const auto visit = [&](Index point, const PairsOf<SingleLane>& pairs) {
+    if (point == 0) {
+      w.noalias() = left.middleRows<kTileRows>(pairs.first).cast<float>() * single_right;
+      for (SingleLane& sum : sums) sum.setZero();
     }
-    sums[2 * d] += share * pull * pairs.matern - (1 - share) * on_laplace;
-  });
-  for (Index j = 0; j <= 2 * d; ++j) evidence.gradient[j] = sums[j].sum();
-  evidence.gradient.head(d).array() *= kernel.matern.array().square();
-  evidence.gradient.segment(d, d).array() *= kernel.laplace.array();
-  evidence.gradient[2 * d + 1] = -kernel.nugget * w.diagonal().cwiseQuotient(weights).sum() / 2;
-  return evidence;
+    const auto height = static_cast<float>(mixed[point]);
+    const SingleLane pull = w.col(point);
+    const auto add = [&](Index j, const auto& change) {
+      sums[2 * j] += change * pull;
+      sums[2 * j + 1] += change * height;
+    };
+    for (Index j = 0; j < d; ++j) {
+      add(j, pairs.decay * pairs.gaps[j].square());
+      add(d + j, pairs.laplace * pairs.gaps[j]);
+    }
+    add(2 * d, share * pairs.matern - (1 - share) * pairs.laplace);
+    for (Index j = 0; point == n - 1 && j < count; ++j) {
+      gradient[j] += sums[2 * j].cast<double>().sum() / 2;
+      changes.col(j).segment(pairs.first, pairs.count) =
+          -sums[2 * j + 1].head(pairs.count).cast<double>();
+    }
+  };
+  for_each_pair<SingleLane>(kernel, points, points, false, visit);
+
+  Vector rates = Vector::Ones(count + 2);
+  rates.head(2 * d) << kernel.matern.array().square(), kernel.laplace;
+  const Vector noises = kernel.nugget / weights.array();
+  gradient[count] = -noises.dot(left.topRows(n).cwiseProduct(right).rowwise().sum()) / 2;
+  changes.rightCols<2>() << noises.cwiseProduct(mixed), targets * mix;
+  changes *= rates.asDiagonal();
+  system.solve_lower(changes);
+  return {gradient.cwiseProduct(rates), changes.transpose() * changes / 2};
 }
 
 RowMatrix kernel_matrix(const MaternLaplace& kernel, RowsView points, RowsView queries) {

@@ -81,8 +81,21 @@ def fit_ridge(
     kernel: object, points: np.ndarray, targets: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
 def ridge_evidence(
-    kernel: object, points: np.ndarray, targets: np.ndarray, weights: np.ndarray
-) -> tuple[float, np.ndarray]: ...
+    kernel: object, points: np.ndarray, targets: np.ndarray, weights: np.ndarray, probes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]: ...
+def grow_trees(
+    bins: np.ndarray,
+    weights: np.ndarray,
+    residuals: np.ndarray,
+    n_fitted: int,
+    count: int,
+    depth: int,
+    rate: float,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+def sum_trees(
+    values: np.ndarray, columns: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray
+) -> np.ndarray: ...
 def predict_ridge(
     kernel: object, points: np.ndarray, heights: np.ndarray, queries: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]: ...

@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 from mdplm.errors import whole_number
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 class Monitor:
@@ -172,6 +173,11 @@ class Runner:
                 raise
             computing.check_exit()
             return results
+
+    def both(self, first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
+        jobs: list[Callable[[], Any]] = [first, second]
+        ours, theirs = self.map(jobs, in_process=True)
+        return ours, theirs
 
     def _workers(self) -> int:
         if self.n_jobs == 1:

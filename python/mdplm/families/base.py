@@ -78,6 +78,10 @@ class Family(ABC):
     def is_count(self) -> bool:
         return self.is_discrete and "exposure" in self.accepts
 
+    def has_labels(self, response: Response) -> bool:
+        """Whether each row is one draw of a class, or of yes or no."""
+        return self.has_classes or ("trials" in self.accepts and response.trials.max() <= 1)
+
     @property
     def n_shapes(self) -> int:
         return int(self.noise_name is not None)

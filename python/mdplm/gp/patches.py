@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from mdplm._native import core
 from mdplm.gp.kernel import Kernel
-from mdplm.running import Monitor
+from mdplm.running import Runner
 
 PATCH_ROWS = 1500
 
@@ -53,14 +54,23 @@ class Cut:
         return replace(self, below=self.below.combined(matrix), above=self.above.combined(matrix))
 
 
-def _cuts(kernel: Kernel, points: np.ndarray) -> Iterator[tuple[int, float]]:
-    """Cuts at the median, of the widest column first."""
+def _cuts(kernel: Kernel, points: np.ndarray, share: float) -> Iterator[tuple[int, float]]:
+    """Cuts with about that share of the points below them, of the widest column first."""
     for column in np.argsort(-kernel.lengths(2 * points.std(axis=0))):
         values = points[:, column]
-        median, top = np.median(values), values.max()
+        middle, top = np.quantile(values, share), values.max()
         if values.min() < top:
-            lower = values[values <= median].max() if median < top else values[values < top].max()
+            lower = values[values <= middle].max() if middle < top else values[values < top].max()
             yield int(column), float(lower + values[values > lower].min()) / 2
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """At each point, of the fit without it. ``precisions`` are at the process's unit variance."""
+
+    errors: np.ndarray
+    precisions: np.ndarray
+    crowding: np.ndarray
 
 
 def fit_patches(
@@ -68,42 +78,55 @@ def fit_patches(
     points: np.ndarray,
     targets: np.ndarray,
     weights: np.ndarray,
-    monitor: Monitor,
+    runner: Runner,
     size: int = PATCH_ROWS,
-) -> tuple[Cut | Patch, np.ndarray]:
-    """The fit, and what it would predict at each point without that point.
+) -> tuple[Cut | Patch, LeftOut, np.ndarray]:
+    """The fit, its errors, and the products of the targets around the inverse covariance.
 
-    A table too large for one patch gets patches of ``size`` rows, a third of them borrowed.
+    Each patch has up to ``size`` rows, of which about a third are borrowed if there are several.
     """
-    size = PATCH_ROWS if len(points) <= PATCH_ROWS else size
-    left_out = np.empty((len(points), targets.shape[1] + 1))
+    n = len(points)
+    left_out = LeftOut(np.empty_like(targets), np.zeros(n), np.empty(n))
+    jobs: list[Callable[[], np.ndarray]] = []
 
     def nearest(own: np.ndarray, around: np.ndarray, count: int) -> np.ndarray:
         """The rows of ``around`` nearest to the box that holds ``own``, which come first."""
         if len(around) <= count:
             return around
-        near = points[around]
-        outside = np.maximum(points[own].min(axis=0) - near, near - points[own].max(axis=0))
+        near, box = points[around], points[own]
+        outside = np.maximum(box.min(axis=0) - near, near - box.max(axis=0))
         distances = np.sum(kernel.lengths(np.maximum(outside, 0)) ** 2, axis=1)
         return np.sort(around[np.argsort(distances - np.isin(around, own), kind="stable")[:count]])
 
+    def fill(patch: Patch, own: np.ndarray, used: np.ndarray) -> np.ndarray:
+        runner.monitor.advance()
+        heights, precisions, crowding = core.fit_ridge(
+            kernel, patch.points, targets[used], weights[used]
+        )
+        patch.heights[:], is_own = heights, np.isin(used, own)
+        kept, unused = used[is_own], own[~np.isin(own, used)]
+        left_out.errors[kept] = (heights / precisions[:, None])[is_own]
+        left_out.precisions[kept], left_out.crowding[kept] = precisions[is_own], crowding[is_own]
+        # Rows too alike to be cut apart may not all fit in.
+        predicted = patch.predict(kernel, points[unused])
+        left_out.errors[unused] = targets[unused] - predicted[:, :-1]
+        left_out.crowding[unused] = predicted[:, -1]
+        return targets[used].T @ heights * is_own.mean()
+
     def grow(own: np.ndarray, around: np.ndarray) -> Cut | Patch:
-        monitor.advance()
-        if len(around) > size and len(own) > 2 * size // 3:
+        runner.monitor.advance()
+        count = -(-len(own) // (2 * size // 3))  # of patches
+        if len(around) > size and len(own) > 3 * size // 4:
             around = nearest(own, around, 2 * len(own))
-            for column, threshold in _cuts(kernel, points[own]):
+            for column, threshold in _cuts(kernel, points[own], count // 2 / count):
                 is_below = points[own, column] <= threshold
                 return Cut(
                     column, threshold, grow(own[is_below], around), grow(own[~is_below], around)
                 )
         used = nearest(own, around, size)
-        heights, *values = core.fit_ridge(kernel, points[used], targets[used], weights[used])
-        patch = Patch(points[used], heights)
-        unused = own[~np.isin(own, used)]
-        left_out[unused] = patch.predict(kernel, points[unused])
-        is_own = np.isin(used, own)
-        left_out[used[is_own]] = np.column_stack(values)[is_own]
+        patch = Patch(points[used], np.empty((len(used), targets.shape[1])))
+        jobs.append(partial(fill, patch, own, used))
         return patch
 
-    everything = np.arange(len(points))
-    return grow(everything, everything), left_out
+    patches = grow(np.arange(n), np.arange(n))
+    return patches, left_out, np.sum(runner.map(jobs, in_process=True), axis=0)

@@ -27,10 +27,10 @@ class PriorPaths:
     def draw(
         cls, kernel: Kernel, n_levels: dict[int, int], count: int, rng: np.random.Generator
     ) -> "PriorPaths":
-        """A Matern 3/2 kernel's spectrum is Student's t, and a Laplace kernel's is Cauchy's."""
+        """A Matern kernel's spectrum is Student's t, and a Laplace kernel's is Cauchy's."""
         # Data pin down the low frequencies, so the high ones get more than their share of features.
         grid = (np.arange(_FEATURES) + 0.5) / _FEATURES
-        radii = np.sqrt(special.chdtri(3, 1 - grid**3))
+        radii = np.sqrt(special.chdtri(2 * kernel.smoothness, 1 - grid**3))
         shares = np.r_[3 * grid**2 * (1 - kernel.laplace_share), [kernel.laplace_share] * _FEATURES]
         frequencies = []
         for j, (matern, laplace) in enumerate(zip(kernel.matern, kernel.laplace, strict=True)):

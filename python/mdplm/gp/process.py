@@ -6,12 +6,9 @@ import numpy as np
 
 from mdplm._native import core
 from mdplm.gp.kernel import Kernel
-from mdplm.gp.linear import ridge
+from mdplm.gp.linear import fit_slopes
 from mdplm.gp.patches import PATCH_ROWS, Cut, Patch, fit_patches
-from mdplm.running import Monitor
-
-# A column that the process explains to within this share of its variance keeps a slope near zero.
-_SLOPE_PENALTY = 0.02
+from mdplm.running import Runner
 
 
 @dataclass(frozen=True)
@@ -34,42 +31,33 @@ class GaussianProcess:
         points: np.ndarray,
         targets: np.ndarray,
         weights: np.ndarray,
-        monitor: Monitor,
+        design: np.ndarray,
+        owners: np.ndarray,
+        runner: Runner,
         patch_rows: int = PATCH_ROWS,
-    ) -> tuple["GaussianProcess", Kriged]:
-        """The process, and its leave-one-out predictions."""
-        patches, left_out = fit_patches(kernel, points, targets, weights, monitor, patch_rows)
-        process = cls(kernel, patches)
-        return process, process._kriged(left_out)
-
-    @classmethod
-    def fit_partially_linear(
-        cls,
-        kernel: Kernel,
-        points: np.ndarray,
-        targets: np.ndarray,
-        weights: np.ndarray,
-        linear: np.ndarray,
-        monitor: Monitor,
-        patch_rows: int = PATCH_ROWS,
-        is_sparse: bool = False,
+        is_sparse: bool = True,
     ) -> tuple["GaussianProcess", Kriged, np.ndarray]:
-        """Also the slopes of the ``linear`` columns. The process is fitted to what they leave.
+        """The process, the leave-one-out predictions, and the slopes of a line beside it.
 
-        They are Robinson's (1988): least squares, with the process taken out of both sides.
+        The line is fitted by generalized least squares. Those predictions include it, and it leaves
+        each row out too.
         """
-        both, count = np.hstack([targets, linear]), targets.shape[1]
-        process, left_out = cls.fit(kernel, points, both, weights, monitor, patch_rows)
-        ours, theirs = np.hsplit(both - left_out.mean, [count])
-        penalties = _SLOPE_PENALTY * weights.sum() * (linear.var(axis=0) + 1e-9)
-        noise = float(np.mean(weights[:, None] * ours**2)) * is_sparse
-        slopes = ridge(theirs, ours, weights, penalties, noise)
-        matrix = np.vstack([np.eye(count), -slopes])
-        process = cls(kernel, process.patches.combined(matrix))
-        return process, Kriged(left_out.mean @ matrix, left_out.isolation), slopes
+        unit, width = np.abs(targets).max() or 1.0, len(owners)
+        both = np.hstack([design, targets / unit])
+        patches, left_out, products = fit_patches(kernel, points, both, weights, runner, patch_rows)
+        slopes, covariance = fit_slopes(products, owners, len(points), is_sparse)
+        matrix, unexplained = (
+            unit * np.vstack([-slopes, np.eye(targets.shape[1])]),
+            left_out.errors[:, :width],
+        )
+        leverage = left_out.precisions * np.sum((unexplained @ covariance) * unexplained, axis=1)
+        errors = left_out.errors @ matrix / np.maximum(1 - leverage, 1e-3)[:, None]
+        process = cls(kernel, patches.combined(matrix))
+        return process, process._kriged(targets - errors, left_out.crowding), unit * slopes
 
     def at(self, points: np.ndarray) -> Kriged:
-        return self._kriged(self.patches.route(points, lambda p, q: p.predict(self.kernel, q)))
+        predicted = self.patches.route(points, lambda p, q: p.predict(self.kernel, q))
+        return self._kriged(predicted[:, :-1], predicted[:, -1])
 
     def means(self, points: np.ndarray) -> np.ndarray:
         """Quicker than ``at`` for hundreds of targets."""
@@ -77,7 +65,7 @@ class GaussianProcess:
             points, lambda p, q: core.kernel_matrix(self.kernel, p.points, q) @ p.heights
         )
 
-    def _kriged(self, predicted: np.ndarray) -> Kriged:
+    def _kriged(self, mean: np.ndarray, crowding: np.ndarray) -> Kriged:
         # A soft minimum, over the points, of the variance of a prediction from that point alone
-        nearest = np.maximum(predicted[:, -1], 1e-300) ** -0.25
-        return Kriged(predicted[:, :-1], np.log(self.kernel.nugget + nearest) / 2)
+        nearest = np.maximum(crowding, 1e-300) ** -0.25
+        return Kriged(mean, np.log(self.kernel.nugget + nearest) / 2)

@@ -36,6 +36,7 @@ from mdplm.mixture.layout import Layout
 from mdplm.mixture.outcome import Outcome
 from mdplm.mixture.sampling import Schedule
 from mdplm.prior import NormalPrior, Prior, VariancePrior
+from mdplm.trees import Trees
 
 # From a table to rows
 
@@ -115,17 +116,17 @@ LAYER = Record(Layer, "groups is_settled", layout=LAYOUT, draws=DRAWS)
 
 PATCHES = OneOf(patch=Record(Patch, "points heights"))
 PATCHES.kinds["cut"] = Record(Cut, "column threshold", below=PATCHES, above=PATCHES)
-KERNEL = Record(Kernel, "matern laplace caps laplace_share nugget")
+KERNEL = Record(Kernel, "matern laplace caps laplace_share nugget smoothness")
 PROCESS = Record(GaussianProcess, kernel=KERNEL, patches=PATCHES)
+TREES = Record(Trees, "centre unit columns thresholds leaves factors orders")
 DIRECTION = Record(
     Direction,
-    "trend trend_bounds released training targets weights",
-    inputs=Record(
-        Inputs, "gapped quiet index", features=Each(FEATURE), trend_features=Each(FEATURE)
-    ),
+    "trend trend_bounds released training targets weights tree_share slope shift bounds",
+    inputs=Record(Inputs, "gapped quiet", features=Each(FEATURE), trend_features=Each(FEATURE)),
     process=PROCESS,
+    trees=TREES,
 )
-NOISE_SCALE = Record(NoiseScale, "low high centre slopes unit", process=PROCESS)
+NOISE_SCALE = Record(NoiseScale, "low high centre slopes unit", trees=TREES, process=PROCESS)
 STEP = Record(Step, "noise_rate sharpens")
 EXTENSION = OneOf(
     published=Record(PublishedExtension, "centres residuals spread", step=STEP),

@@ -1,26 +1,37 @@
-"""The default overfit direction d, from a Gaussian process around a linear trend.
+"""The default overfit direction d, from a straight line, a Gaussian process and boosted trees.
 
-The overfit model keeps a quarter of the plain model's departure from a straight line, and lets the
-process refit the rest. It lets go of so much because a plain model has absorbed much of its
-training rows' signal, and of their noise. On a training row, d leaves that row out.
+Above layer 0 they refit the whole response, and d leads from the plain model to their average.
+Higher up, and with groups, they smooth the residuals. On a training row, d leaves that row out.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from mdplm.data.rows import Rows
-from mdplm.families import Multinomial, VonMises
+from mdplm.data.response import Response
+from mdplm.families import Family, Multinomial, Normal, VonMises
 from mdplm.gp.kernel import Kernel, Points, fit_kernel
-from mdplm.gp.linear import fit_trend
+from mdplm.gp.linear import fit_line
 from mdplm.gp.process import GaussianProcess
 from mdplm.layers.inputs import Inputs, over_copies
 from mdplm.layers.stack import Prediction, Step
-from mdplm.layers.uncertainty import ErrorPaths
-from mdplm.running import Monitor
+from mdplm.running import Runner
+from mdplm.trees import Trees, fit_trees
 
-_RELEASED = 0.75
+# Left-out errors flatter the process, whose kernel has seen every row, so its share is pulled
+# towards a half by this many rows' worth.
+_EVEN_ROWS = 10
+_LEAST_TREE_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The sizes of the kernel's blocks and the process's patches, and the trees' learning rate."""
+
+    block_rows: int
+    patch_rows: int
+    tree_rate: float
 
 
 @dataclass(frozen=True)
@@ -48,21 +59,66 @@ def _plain(below: Prediction) -> np.ndarray:
     return plain * (not isinstance(below.family, VonMises))
 
 
+def _working(family: Family, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Residuals on the link scale, with one weight for each row."""
+    residuals, by_class = family.working(response, mean)
+    weights = by_class.mean(axis=1)
+    return residuals * by_class / weights[:, None], np.clip(weights / weights.mean(), 1e-6, 1e3)
+
+
+def _link_line(family: Family, response: Response, values: np.ndarray) -> tuple[float, np.ndarray]:
+    """The slope and intercepts that turn least-squares predictions of labels into log odds."""
+    centre = values.mean(axis=0)
+    slope, level = 1.0, centre
+    for _ in range(100):
+        eta = response.offset + level + slope * (values - centre)
+        residuals, weights = family.working(response, family.inverse_link(eta))
+        pulls, totals = residuals * weights, weights.sum(axis=0)
+        moved = np.sum(weights * (values - centre), axis=0) / totals
+        apart = values - centre - moved
+        # The prior on the slope keeps classes that separate from sending it to infinity.
+        step = (np.sum(pulls * apart) + (1 - slope) / 10) / (np.sum(weights * apart**2) + 1 / 10)
+        rise = pulls.sum(axis=0) / totals - step * moved
+        # Shortened like this, a Newton step cannot lower a logistic likelihood (Bach 2010).
+        if (most := np.abs(rise + step * (values - centre)).max()) < 1e-3:
+            break
+        slope, level = slope + step * np.log1p(most) / most, level + rise * np.log1p(most) / most
+    return slope, level - slope * centre
+
+
+def _tree_share(errors: np.ndarray, change: np.ndarray, weights: np.ndarray) -> float:
+    """How far least squares would go from the process, with these errors, towards the trees."""
+    unit = np.abs(errors).max() or 1.0
+    errors, change = errors / unit, change / unit
+    pull = 4 * _EVEN_ROWS * np.mean(weights[:, None] * errors**2) + 1e-300
+    share = (weights @ np.sum(errors * change, axis=1) + pull / 2) / (
+        weights @ np.sum(change**2, axis=1) + pull
+    )
+    return min(float(share), 1.0) * bool(share > _LEAST_TREE_SHARE)
+
+
 @dataclass(frozen=True)
 class Direction:
     """The process was fitted to ``targets`` with ``weights``, at the inputs ``training``.
 
-    ``trend`` has the coefficients of the straight line.
+    ``trend`` has the coefficients of the straight line. The average of the three parts is
+    multiplied by ``slope`` and added to ``shift``. It passes the ``bounds`` no further than the
+    plain model does, since under a curved link one far row could otherwise own the mean.
     """
 
     inputs: Inputs
     trend: np.ndarray
-    released: float  # the share of the departure from that line which is refitted
+    released: float  # the share of the plain model that is refitted
     process: GaussianProcess
     training: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
     trend_bounds: tuple[float, float] = (-np.inf, np.inf)  # finite in a file of format 1
+    trees: Trees | None = None
+    tree_share: float = 0.0
+    slope: float = 1.0
+    shift: np.ndarray | float = 0.0
+    bounds: tuple[float, float] = (-np.inf, np.inf)
 
     @classmethod
     def fit(
@@ -70,106 +126,120 @@ class Direction:
         inputs: Inputs,
         below: Prediction,
         kernel: Kernel | None,
-        block_rows: int,
-        monitor: Monitor,
+        effort: Effort,
+        runner: Runner,
     ) -> tuple["Direction", DirectionAt]:
-        """The direction, and its values on the training rows.
+        """The direction, and its values on the training rows. Without a ``kernel``, one is learned.
 
         Residuals are from the mean that knows each row's group, so as not to smooth the differences
-        between groups. Without a ``kernel``, one is learned. The cost of a row is the square of
-        ``block_rows``.
+        between groups.
         """
-        rows, plain = below.given, _plain(below)
-        residuals, by_class = below.family.working(rows.response, below.mean())
-        # Several classes share one weight for each row.
-        weights = by_class.mean(axis=1)
-        residuals = residuals * by_class / weights[:, None]
-        weights = np.clip(weights / weights.mean(), 1e-6, 1e3)
-        values = inputs.read(rows)
+        rows, family = below.given, below.family
+        response, is_whole = rows.response, rows.group is None and below.below is None
+        released = around = is_whole * _plain(below)
+        mean = below.mean()
+        # Around a confident model, one surprising label would have a huge residual.
+        is_labelled = is_whole and family.has_labels(response)
+        if is_labelled:
+            around = family.baseline(response)
+            mean = family.inverse_link(response.offset + around)
+        residuals, weights = _working(family, response, mean)
+        targets, values = around + residuals, inputs.read(rows)
         filled, gaps, copies = inputs.filled(values, values)
-        design = inputs.design(filled)
-        trend = fit_trend(design, plain, weights, is_sparse=True)
-        inputs = inputs.with_index(filled, trend)
-        points = inputs.points(filled)
-        share = _RELEASED if rows.group is None else 0.0
-        released = share * (plain - np.einsum("ij,jk->ik", design, trend))
-        targets = residuals + released
-        # With groups, the next layer fits every slope afresh.
-        linear = inputs.linear(filled) if share else filled[:, :0]
-
-        # A row with gaps is the noisier by what its imputations disagree on, which takes a first
-        # fit to tell.
-        trusted = weights
-        for _ in range(1 + gaps.any()):
-            used = kernel or fit_kernel(points, targets, trusted, block_rows, monitor)
-            process, left_out, slopes = GaussianProcess.fit_partially_linear(
-                used,
-                points.values,
-                targets,
-                trusted,
-                linear,
-                monitor,
-                2 * block_rows,
-                is_sparse=True,
-            )
-            shift, line = np.einsum("ij,jk->ik", linear, slopes), trend.copy()
-            line[len(line) - len(slopes) :] += slopes / _RELEASED
-            direction = cls(inputs, line, share, process, values, targets - shift, trusted)
-            squares = np.mean((direction.targets - left_out.mean) ** 2, axis=1)
-            doubt = np.zeros(len(rows))
-            doubt[gaps] = direction._over_copies(copies)[1]
-            noise = max(float(np.median(trusted * squares)) * 2.2, 1e-300)
-            trusted = np.maximum(weights / (1 + weights * doubt / noise), 1e-6)
-        return direction, DirectionAt(
-            left_out.mean + shift - released, points, left_out.isolation, doubt
+        points, (design, owners, places) = (
+            inputs.points(filled),
+            inputs.line_design(filled, is_whole),
         )
 
+        # The kernel is learned around a line, as far as the rows can pin one down.
+        line = design @ fit_line(design, owners, targets, weights, is_sparse=True)
+        centred = targets - np.average(targets, axis=0, weights=weights)
+        curved = centred + max(1 - 2 * len(owners) / len(rows), 0) * (targets - line - centred)
+        monitor, tree_inputs = runner.monitor, (points.coded, points.n_levels)
+
+        def learned(trusted: np.ndarray) -> Kernel:
+            return kernel or fit_kernel(points, curved, trusted, effort.block_rows, monitor)
+
+        used, boosted = runner.both(
+            partial(learned, weights),
+            partial(fit_trees, *tree_inputs, targets, weights, effort.tree_rate, monitor),
+        )
+        # A row with gaps is the noisier by what its imputations disagree on, which takes a first
+        # fit to tell.
+        trusted, doubt = weights, np.zeros(len(rows))
+        for again in range(1 + gaps.any()):
+            process, left_out, slopes = GaussianProcess.fit(
+                learned(trusted) if again else used,
+                *(points.values, targets, trusted, design, owners, runner, effort.patch_rows),
+            )
+            trend = np.zeros((len(places), slopes.shape[1]))
+            trend[places] = slopes
+            direction = cls(
+                inputs, trend, float(is_whole), process, values, targets - design @ slopes, trusted
+            )
+            errors, doubt[gaps] = targets - left_out.mean, direction._over_copies(copies)[1]
+            noise = max(float(np.median(trusted * np.mean(errors**2, axis=1))) * 2.2, 1e-300)
+            trusted = np.maximum(weights / (1 + weights * doubt / noise), 1e-6)
+
+        trees, by_trees = boosted
+        share = _tree_share(errors, by_trees - left_out.mean, weights)
+        fitted = left_out.mean + share * (by_trees - left_out.mean)
+        direction = replace(direction, trees=trees if share else None, tree_share=share)
+        if is_labelled:
+            slope, shift = _link_line(family, response, fitted)
+            direction, fitted = replace(direction, slope=slope, shift=shift), slope * fitted + shift
+        elif not is_whole:  # the intercept is all that there is of the line
+            direction = replace(direction, shift=(1 - share) * slopes[0])
+        if not isinstance(family, Normal):
+            direction = replace(direction, bounds=(fitted.min() - 1, fitted.max() + 1))
+        return direction, DirectionAt(fitted - released, points, left_out.isolation, doubt)
+
     def at(self, below: Prediction) -> DirectionAt:
-        filled, gaps, copies = self.inputs.filled(self.inputs.read(below.given), self.training)
-        (fitted, isolation), doubt = self._refitted(filled), np.zeros(len(filled))
+        inputs = self.inputs
+        filled, gaps, copies = inputs.filled(inputs.read(below.given), self.training)
+        (fitted, isolation), doubt = self._smooth(filled), np.zeros(len(filled))
         fitted[gaps], doubt[gaps] = self._over_copies(copies)
-        d, points = fitted - self.released * _plain(below), self.inputs.points(filled)
-        return DirectionAt(d, points, isolation, doubt + self._trend_doubt(points))
+        beyond, points = filled - np.clip(filled, *self._range), inputs.points(filled)
+        if self.trees:
+            # Trees are flat beyond the data, where the line must go on.
+            onwards = self._line(filled) - self._line(filled - beyond)
+            fitted += self.tree_share * (self.trees.at(points.coded) + onwards - fitted)
+        plain, (low, high) = self.released * _plain(below), self.bounds
+        fitted = self.slope * fitted + self.shift
+        d = np.clip(fitted, np.minimum(low, plain), np.maximum(high, plain)) - plain
+        return DirectionAt(d, points, isolation, doubt + self._trend_doubt(beyond))
+
+    @cached_property
+    def filled_training(self) -> np.ndarray:
+        return self.inputs.filled(self.training, self.training)[0]
 
     @cached_property
     def _range(self) -> tuple[np.ndarray, np.ndarray]:
-        values = self.inputs.points(self.inputs.filled(self.training, self.training)[0]).values
-        return values.min(axis=0), values.max(axis=0)
+        """Of each input. Every level of a factor lies within it."""
+        ends = np.array([self.filled_training.min(axis=0), self.filled_training.max(axis=0)])
+        ends[:, list(self.inputs.n_levels)] = [[0], [1e6]]
+        return ends[0], ends[1]
 
-    def _trend_doubt(self, points: Points) -> np.ndarray:
+    def _trend_doubt(self, beyond: np.ndarray) -> np.ndarray:
         """The process forgets the data, and a slope is as uncertain as the process is variable."""
-        low, high = self._range
-        beyond = np.abs(points.values - np.clip(points.values, low, high)).clip(max=1e50)
-        rates = np.minimum(self.process.kernel.lengths(high - low), 1) / (high - low + 1e-9)
-        forgotten = np.minimum(np.sum(self.process.kernel.lengths(beyond) ** 2, axis=1), 2)
-        drift = np.sum((2 * beyond * rates) ** 2, axis=1)
+        kernel, (low, high) = self.process.kernel, self._range
+        width, beyond = (high - low)[: len(kernel.caps)], beyond[:, : len(kernel.caps)]
+        beyond, rates = np.abs(beyond).clip(max=1e50), np.minimum(kernel.lengths(width), 1)
+        forgotten = np.minimum(np.sum(kernel.lengths(beyond) ** 2, axis=1), 2)
+        drift = np.sum((2 * beyond * rates / (width + 1e-9)) ** 2, axis=1)
         return (forgotten + drift) * self.targets.var(axis=0).mean()
 
-    @cached_property
-    def _error_paths(self) -> ErrorPaths:
-        values = self.inputs.filled(self.training, self.training)[0]
-        data = values, self.targets, self.weights
-        return ErrorPaths.draw(self.inputs, self.process, *data, counts_trend=self.released > 0)
+    def _line(self, values: np.ndarray) -> np.ndarray:
+        return self.released * np.clip(self.inputs.line(values, self.trend), *self.trend_bounds)
 
-    def errors(self, rows: Rows, n_draws: int) -> np.ndarray:
-        """Draws of the overfit model's error on the link scale."""
-        values = self.inputs.filled(self.inputs.read(rows), self.training)[0]
-        return self._error_paths.at(values, n_draws, self.trend.shape[1])
-
-    def _refitted(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """What replaces the released share of the plain model, and the rows' isolation."""
+    def _smooth(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The line plus the process, and the rows' isolation."""
         kriged = self.process.at(self.inputs.points(values).values)
-        line = np.einsum("ij,jk->ik", self.inputs.design(values), self.trend)
-        return kriged.mean + self.released * np.clip(line, *self.trend_bounds), kriged.isolation
+        return kriged.mean + self._line(values), kriged.isolation
 
     def _over_copies(self, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean of what is refitted, and the doubt."""
-        values, shape = (
-            copies.reshape(-1, copies.shape[2]),
-            (*copies.shape[:2], self.trend.shape[1]),
-        )
-        fitted = self._refitted(values)[0]
-        line = np.einsum("ij,jk->ik", self.inputs.design(values), self.trend)
-        whole = (fitted + (1 - self.released) * line).reshape(shape)
-        doubt = over_copies((whole - over_copies(whole)) ** 2).mean(axis=1)
-        return over_copies(fitted.reshape(shape)), doubt * len(copies) / (len(copies) - 1)
+        """The mean of the smooth part, and the doubt."""
+        fitted = self._smooth(copies.reshape(-1, copies.shape[2]))[0]
+        fitted = fitted.reshape(*copies.shape[:2], self.trend.shape[1])
+        doubt = over_copies((fitted - over_copies(fitted)) ** 2).mean(axis=1)
+        return over_copies(fitted), doubt * len(copies) / (len(copies) - 1)

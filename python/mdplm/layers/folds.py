@@ -11,8 +11,9 @@ from mdplm.errors import whole_number
 from mdplm.mixture.fitted import Layer
 
 Split = tuple[np.ndarray, np.ndarray]
-FEWEST_UNITS = 4
-_ENOUGH_VALIDATION_ROWS = 2000
+FEWEST_UNITS, _FEWEST_OF_MANY = 4, 100
+# For the default folds: to validate on, and to use at all
+_ENOUGH_VALIDATION_ROWS, _MOST_ROWS = 2000, 6000
 _PUBLISHED_SETS = 10
 
 
@@ -55,11 +56,19 @@ def stratified_splits(
     if folds is None and n < FEWEST_UNITS:
         return []
     keys = [rng.random(n), clusters]
-    if layer.outcome.family.name in ("binomial", "multinomial", "ordinal") and rows.group is None:
+    if layer.outcome.family.has_labels(rows.response) and rows.group is None:
         keys.append(rows.response.y)
-    count = folds or min(n, 10 if len(rows) <= 300 else 6)
-    needed = folds or min(count, 2 * int(np.ceil(_ENOUGH_VALIDATION_ROWS * count / len(rows) / 2)))
-    return dealt_splits(keys, count, layer.unit_of_rows(rows))[:needed]
+    units = layer.unit_of_rows(rows)
+    if folds:
+        return dealt_splits(keys, folds, units)
+    count = min(n, 2 * int(np.clip(round(1200 / len(rows)), 2, 5)))
+    needed = 2 * int(np.ceil(_ENOUGH_VALIDATION_ROWS * count / len(rows) / 2))
+    is_used = rng.permutation(n) < max(n * _MOST_ROWS / len(rows), _FEWEST_OF_MANY)
+    splits = dealt_splits([*keys, is_used], count, units)[:needed]
+    return [
+        (training[is_used[units[training]]], held[is_used[units[held]]])
+        for training, held in splits
+    ]
 
 
 def user_splits(

@@ -1,6 +1,6 @@
 """Rows as inputs of the Gaussian process and of its linear trend, with their gaps filled."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,9 @@ from mdplm.mixture.features import Categorical, Continuous, Feature
 from mdplm.mixture.layout import Layout
 
 IMPUTATIONS = 16
-_MOST_DONORS, _FEW_COLUMNS = 1000, 10
+_MOST_DONORS = 1000
+# The process alone gives the effects of a factor with more levels.
+_MOST_LEVELS_IN_A_LINE = 30
 
 
 def over_copies(values: np.ndarray) -> np.ndarray:
@@ -22,36 +24,24 @@ def over_copies(values: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True)
 class Inputs:
     """The columns are the ``features``, an indicator of a gap in each of the ``gapped`` columns of
-    the rows, and the regressors of ``trend_features``, which only the trend takes.
-
-    The process also sees the trend's design times any ``index``.
+    the rows, and the regressors of ``trend_features``, which only the line takes.
     """
 
     features: list[Feature]
     gapped: list[int]
     trend_features: list[Feature]
     quiet: list[int] = field(default_factory=list)  # the features that show no sign of mattering
-    index: np.ndarray | None = None
 
     @classmethod
     def fit(cls, layout: Layout, rows: Rows) -> "Inputs":
         features, gaps = layout.features, np.isnan(rows.x)
         patterns = {gaps[:, j].tobytes(): int(j) for j in np.flatnonzero(gaps.any(axis=0))}
-        # A column that the process hardly sees, or sees transformed, can have a straight effect.
-        straight = [
-            f
-            for f, quiet in zip(features, layout.quiet, strict=True)
-            if f.regresses and (quiet or (isinstance(f, Continuous) and not f.shares_cell))
+        # A column that the process sees transformed can have a straight effect.
+        straight: list[Feature] = [
+            f for f in features if isinstance(f, Continuous) and f.regresses and not f.shares_cell
         ]
         quiet = np.flatnonzero(layout.quiet).tolist()
         return cls(features, sorted(patterns.values()), straight, quiet)
-
-    def with_index(self, values: np.ndarray, trend: np.ndarray) -> "Inputs":
-        """Among many columns, distance says little about the one direction that matters most."""
-        if self.index is not None or len(self.features) - len(self.quiet) <= _FEW_COLUMNS:
-            return self
-        size = (self.design(values) @ trend).std(axis=0).mean()
-        return replace(self, index=trend / (size or 1))
 
     def _blocks(self, x: np.ndarray) -> list[np.ndarray]:
         blocks = [
@@ -84,29 +74,40 @@ class Inputs:
         }
 
     def points(self, values: np.ndarray) -> Points:
-        points, owners = values[:, : len(self._owners)], self._owners
-        if self.index is not None:
-            points = np.hstack([points, np.einsum("ij,jk->ik", self.design(values), self.index)])
-            owners = np.r_[owners, owners[-1] + 1 + np.arange(self.index.shape[1])]
-        caps = np.full(len(owners), np.inf)
-        caps[list(self.n_levels)] = LEVEL_GAP
-        is_quiet = np.isin(np.arange(owners[-1] + 1), self.quiet)
-        return Points(np.ascontiguousarray(points), owners, caps, is_quiet)
+        points, owners = np.ascontiguousarray(values[:, : len(self._owners)]), self._owners
+        return Points(points, owners, self.n_levels, np.isin(range(owners[-1] + 1), self.quiet))
 
-    def linear(self, values: np.ndarray) -> np.ndarray:
-        return values[:, len(self._owners) :]
+    def _expanded(self, values: np.ndarray, column: int) -> np.ndarray:
+        """A column, or for a factor its levels' indicators."""
+        own = values[:, [column]]
+        if column not in self.n_levels:
+            return own
+        return np.where(np.isnan(own), own, own == LEVEL_GAP * np.arange(self.n_levels[column]))
 
-    def _expanded(self, values: np.ndarray) -> list[np.ndarray]:
-        """Each column, or for a factor its levels' indicators."""
-        return [
-            np.where(np.isnan(v), v, v == LEVEL_GAP * np.arange(self.n_levels[j]))
-            if j in self.n_levels
-            else v
-            for j, v in enumerate(values.T[:, :, None])
-        ]
+    def _widths(self, values: np.ndarray) -> np.ndarray:
+        """How many coefficients the intercept and each column have in a line."""
+        return np.array([1, *(self.n_levels.get(j, 1) for j in range(values.shape[1]))])
 
-    def design(self, values: np.ndarray) -> np.ndarray:
-        return np.hstack([np.ones((len(values), 1)), *self._expanded(values)])
+    def line_design(
+        self, values: np.ndarray, has_slopes: bool = True
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A line's regressors, the column that owns each, and a mask of their coefficients."""
+        widths = self._widths(values)
+        is_used = (widths <= _MOST_LEVELS_IN_A_LINE) & has_slopes
+        is_used[0] = True
+        parts = [self._expanded(values, j) for j in np.flatnonzero(is_used[1:]).tolist()]
+        owners = np.repeat(np.arange(is_used.sum()), widths[is_used])
+        return np.hstack([np.ones((len(values), 1)), *parts]), owners, np.repeat(is_used, widths)
+
+    def line(self, values: np.ndarray, trend: np.ndarray) -> np.ndarray:
+        """Rounded alike however many rows there are."""
+        firsts, factors = self._widths(values).cumsum()[:-1], list(self.n_levels)
+        line = trend[0] + np.einsum(
+            "ij,jk->ik", np.delete(values, factors, axis=1), trend[np.delete(firsts, factors)]
+        )
+        for j in factors:
+            line += trend[firsts[j] + np.rint(values[:, j] / LEVEL_GAP).astype(int)]
+        return line
 
     def filled(
         self, values: np.ndarray, training: np.ndarray
@@ -138,7 +139,9 @@ class Inputs:
         return np.nan_to_num(copies, copy=False)
 
     def _donated(self, values: np.ndarray, donors: np.ndarray, column: int) -> np.ndarray:
-        theirs, ours = self._expanded(donors), self._expanded(values)
+        theirs, ours = (
+            [self._expanded(part, j) for j in range(part.shape[1])] for part in (donors, values)
+        )
         missing = theirs[column] - theirs[column].mean(axis=0)
         known = np.ma.masked_invalid(np.hstack(theirs))
         centre, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0) + 1e-9

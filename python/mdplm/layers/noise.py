@@ -1,21 +1,20 @@
 """How large the overfit model's error is likely to be in each row, relative to a typical row.
 
 Its logarithm is linear in three signs: the prediction, the row's isolation, and the size of the
-errors around the row. On a training row, all three leave that row out. The variance that
-a row's gaps leave open is added.
+errors in rows like it, as trees find them. On a training row, all three leave that row out. The
+variance that a row's gaps leave open is added.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mdplm.data.rows import spaced
-from mdplm.gp.kernel import fit_kernel
 from mdplm.gp.process import GaussianProcess
 from mdplm.layers.direction import DirectionAt
 from mdplm.running import Monitor
+from mdplm.trees import Trees, fit_trees
 
-_KERNEL_ROWS, _PATCH_ROWS = 250, 600
+_TREE_RATE = 0.1
 _TAIL_DEGREES, _PENALTY = 5.0, 10.0
 _MOST_LOG = 5.0
 
@@ -45,12 +44,13 @@ class NoiseScale:
     Further from the data than any training row, the scale grows as the direction's own doubt does.
     """
 
-    process: GaussianProcess
     low: np.ndarray
     high: np.ndarray
     centre: np.ndarray
     slopes: np.ndarray
     unit: float  # the standard deviation of an error at a scale of one
+    trees: Trees | None = None
+    process: GaussianProcess | None = None  # in their place, in a file of format 1
 
     @classmethod
     def fit(
@@ -62,26 +62,26 @@ class NoiseScale:
         # The constant keeps an error that is tiny by chance from counting for much.
         squares = (np.minimum(sizes, 1e6 * typical) / typical) ** 2
         logs = np.log(squares + 0.1)[:, None] / 2
-        data = logs - logs.mean(), np.ones(len(logs))
-        # Errors' sizes are too noisy to show short scales, so these rows come from all over.
-        some = spaced(len(logs), _KERNEL_ROWS)
-        points = replace(at.points, values=at.points.values[some])
-        kernel = fit_kernel(points, data[0][some], data[1][some], _KERNEL_ROWS, monitor)
-        process, around = GaussianProcess.fit(kernel, at.points.values, *data, monitor, _PATCH_ROWS)
-        signs = np.column_stack([prediction, at.isolation, around.mean])
+        inputs = np.column_stack([at.points.coded, prediction, at.isolation]), at.points.n_levels
+        trees, around = fit_trees(*inputs, logs, np.ones(len(logs)), _TREE_RATE, monitor)
+        signs = np.column_stack([prediction, at.isolation, around])
         low, high = signs.min(axis=0), signs.max(axis=0)
         width = np.where(high > low, high - low, 1)
         spread = width * np.maximum(((signs - low) / width).std(axis=0), 1e-3)
         centre = signs.mean(axis=0)
         slopes = _slopes((signs - centre) / spread, squares + 1e-6, at.doubt / typical**2) / spread
-        model = cls(process, low, high, centre, slopes, float(typical))
+        model = cls(low, high, centre, slopes, float(typical), trees)
         for _ in range(5):
             relative = np.mean((errors / model.unit / model._from_signs(signs, at.doubt)) ** 2)
             model = replace(model, unit=float(model.unit * (np.sqrt(relative) or 1)))
         return model, model._from_signs(signs, at.doubt)
 
     def at(self, at: DirectionAt, prediction: np.ndarray) -> np.ndarray:
-        around = self.process.at(at.points.values).mean
+        if self.process:
+            around = self.process.at(at.points.values).mean
+        else:
+            assert self.trees is not None
+            around = self.trees.at(np.column_stack([at.points.coded, prediction, at.isolation]))
         return self._from_signs(np.column_stack([prediction, at.isolation, around]), at.doubt)
 
     def _from_signs(self, signs: np.ndarray, doubt: np.ndarray) -> np.ndarray:

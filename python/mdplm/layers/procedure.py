@@ -13,7 +13,7 @@ from mdplm.layers.folds import FEWEST_UNITS, Split
 from mdplm.layers.growth import GrowingStack, Overfit
 from mdplm.layers.stack import Step
 from mdplm.mixture.fitted import Layer
-from mdplm.running import Monitor
+from mdplm.running import Runner
 
 RATES = tuple(round(0.01 * step, 2) for step in range(1, 11))
 Folds = list[GrowingStack]
@@ -61,8 +61,13 @@ class Procedure(ABC):
         """Marks the training rows that layers above 0 are fitted to."""
         return np.ones(len(rows), dtype=bool)
 
+    @property
+    def may_cover(self) -> bool:
+        """Whether a later layer may refit what layer 0 does, so that a short run of it serves."""
+        return False
+
     @abstractmethod
-    def overfit(self, stack: GrowingStack, monitor: Monitor) -> Overfit:
+    def overfit(self, stack: GrowingStack, runner: Runner) -> Overfit:
         """The overfit direction from the stack's last layer."""
 
     @abstractmethod

@@ -13,7 +13,7 @@ from mdplm.layers.scores import average_errors
 from mdplm.layers.stack import Extension, Prediction, Step, added_columns
 from mdplm.mixture.fitted import Layer
 from mdplm.mixture.layout import Recipe
-from mdplm.running import Monitor
+from mdplm.running import Runner
 
 REFERENCE_RATE = 0.02
 _ARCTANGENT_OFFSET = 2.0  # Lee's c1
@@ -68,7 +68,7 @@ class PublishedProcedure(Procedure):
             self.cv if isinstance(self.cv, list) else stratified_splits(layer, rows, rng, self.cv)
         )
 
-    def overfit(self, stack: GrowingStack, monitor: Monitor) -> Overfit:
+    def overfit(self, stack: GrowingStack, runner: Runner) -> Overfit:
         """A training row sees its own cluster. Only a complete row can be a centre."""
         training = stack.training
         layer, rows = training.stage.layer, training.seen

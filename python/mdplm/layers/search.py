@@ -57,6 +57,7 @@ class Search:
         self.schedule, self.seed, self.runner = schedule, seed, runner
         # These chains only have to rank the candidates.
         self.fold_schedule = schedule.shortened(chains=2, warmup=100, draws=12)
+        self.plain_fold_schedule = self.fold_schedule
         self.record, self.stack = SearchRecord(procedure.name), Stack([])
 
     def run(self) -> None:
@@ -64,14 +65,19 @@ class Search:
 
         ``stack`` can be used at whatever point this is interrupted.
         """
-        first = self._plain_layer()
+        is_quick = self.procedure.may_cover and self.schedule == Schedule.for_rows(len(self.rows))
+        first = self._plain_layer(is_quick)
+        if is_quick and first.draws.count < self.schedule.chains * self.schedule.draws:
+            # It stopped early, so its sweeps are costly, and a fold's get no more.
+            warmup = min(self.first_schedule.warmup, self.fold_schedule.warmup)
+            self.plain_fold_schedule = replace(self.fold_schedule, chains=1, warmup=warmup)
         rng = np.random.default_rng(child_seed(self.seed, 1))
         splits = [s for s in self.procedure.splits(first, self.rows, rng) if all(map(len, s))]
-        if not splits:
-            if self.procedure.layers:
-                raise ValueError(f"layers={self.procedure.layers} needs more distinct rows")
-            return
-        plain, *chosen = self._choose(splits)
+        if self.procedure.layers and not splits:
+            raise ValueError(f"layers={self.procedure.layers} needs more distinct rows")
+        plain, *chosen = self._choose(splits) if splits else [Stage(first)]
+        if is_quick and not (chosen or first.is_settled):
+            first = self._plain_layer(False)
         self.stack = Stack([replace(plain, layer=first, is_covered=False)])
         monitor, growing = self.runner.monitor, None
         for depth, stage in enumerate(chosen, start=1):
@@ -79,7 +85,7 @@ class Search:
             schedule = stage.extension.schedule(self.schedule)
             with monitor.stage(f"sampling layer {depth}", schedule.sweeps):
                 growing = growing or self._start(first, self.rows)
-                overfit = self.procedure.overfit(growing, monitor)
+                overfit = self.procedure.overfit(growing, self.runner)
                 seed = child_seed(self.seed, 3, depth)
                 growing = growing.grown(
                     overfit, stage.extension.step, schedule, seed, self.runner
@@ -87,17 +93,17 @@ class Search:
             refitted = replace(growing.training.stage, training=growing.training.seen)
             self.stack = Stack([*self.stack.stages, refitted])
 
-    def _plain_layer(self) -> Layer:
+    def _plain_layer(self, is_quick: bool) -> Layer:
         fit, monitor = LayerFit(self.recipe, self.rows, self.schedule), self.runner.monitor
         layer, monitor.salvage = None, {}
         try:
             with monitor.stage("sampling", self.schedule.sweeps):
-                layer = fit.run(child_seed(self.seed, 0), self.runner)
+                layer = fit.run(child_seed(self.seed, 0), self.runner, is_quick)
             return layer
         finally:
-            self.first_schedule = fit.schedule
             layer, monitor.salvage = layer or fit.salvaged(monitor.salvage), None
-            self.stack = Stack([Stage(layer)] if layer else [])
+            if layer:
+                self.stack, self.first_schedule = Stack([Stage(layer)]), fit.schedule
 
     def _start(self, layer: Layer, training: Rows, *validation: Rows) -> GrowingStack:
         parts = [training.take(self.procedure.carried_up(training)), *validation]
@@ -105,7 +111,7 @@ class Search:
 
     def _plain_fold(self, number: int, split: Split) -> GrowingStack:
         training, validation = map(self.rows.take, split)
-        fit = LayerFit(self.recipe, training, self.fold_schedule)
+        fit = LayerFit(self.recipe, training, self.plain_fold_schedule)
         layer = fit.run_unchecked(child_seed(self.seed, 2, 0, number), self.runner.inline())
         return self._start(layer, training, validation)
 
@@ -132,7 +138,7 @@ class Search:
     def _best_next_layer(self, folds: Folds, depth: int) -> Folds | None:
         """None if no step is worth fitting."""
         procedure, inline = self.procedure, self.runner.inline()
-        overfits = self.runner.map(partial(procedure.overfit, f, inline.monitor) for f in folds)
+        overfits = self.runner.map(partial(procedure.overfit, f, inline) for f in folds)
         steps, scores = procedure.steps(folds, overfits)
         best: list[Folds] = []
         costs = []

@@ -17,6 +17,8 @@ from mdplm.mixture.sampling import Schedule
 from mdplm.running import Monitor
 
 FULL_RATE = 0.1
+# Of the mean under a later layer, which needs few of layer 0's own
+_FEWEST_DRAWS = 500
 # The overfit direction on some rows, in whatever form an extension needs it
 D = TypeVar("D")
 
@@ -87,8 +89,8 @@ class Stage:
     """A layer in its place. It takes ``share`` of the prediction from those below it.
 
     ``stretch`` multiplies the noise of a Gaussian response, to calibrate it. ``training`` has the
-    rows that a layer above 0 was fitted to, as it saw them. Layer 0 ``is_covered`` when the
-    Gaussian process refits most of it, and a few of its draws then give its part of the prediction.
+    rows that a layer above 0 was fitted to, as it saw them. Layer 0 ``is_covered`` when a
+    later layer refits it, and a few of its draws then give its part of the prediction.
     """
 
     layer: Layer
@@ -97,6 +99,11 @@ class Stage:
     stretch: float = 1.0
     training: Rows | None = None
     is_covered: bool = False
+
+    @property
+    def n_draws(self) -> int:
+        count = self.layer.draws.count
+        return count * -(-_FEWEST_DRAWS // count) if self.is_covered else count
 
     @property
     def predicting(self) -> Layer:
@@ -127,6 +134,10 @@ class Prediction:
     @property
     def family(self) -> Family:
         return self.stage.layer.outcome.family
+
+    @property
+    def n_draws(self) -> int:
+        return self.below.n_draws if self.below else self.stage.n_draws
 
     def above(self, stage: Stage, seen: Rows | None = None) -> "Prediction":
         assert stage.extension is not None
@@ -180,7 +191,7 @@ class Prediction:
         return np.logaddexp(np.log(share) + own, np.log1p(-share) + of(self.below))
 
     def mean_draws(self) -> np.ndarray:
-        """Draws by rows by means, as many as layer 0 has. Their average is ``mean()``."""
+        """Draws by rows by means. Their average is ``mean()``."""
         if self.below is None:
             return self.stage.layer.mean_draws(self.seen)
         family, errors = self.family, self.errors()
@@ -200,7 +211,7 @@ class Prediction:
         """
         layer = self.stage.layer
         if self.stage.extension is None:
-            return self.errors_of(layer.for_distributions if is_minor else layer, layer.draws.count)
+            return self.errors_of(layer.for_distributions if is_minor else layer, self.n_draws)
         return self.stage.extension.errors(self)
 
     def errors_of(self, layer: Layer, n_draws: int) -> np.ndarray:
@@ -229,8 +240,12 @@ class Stack:
     def through(self, layer: int) -> "Stack":
         return Stack(self.stages[: layer + 1])
 
+    @property
+    def _first(self) -> Stage:
+        return replace(self.stages[0], is_covered=len(self.stages) > 1)
+
     def start(self, rows: Rows) -> Prediction:
-        return Prediction(replace(self.stages[0], is_covered=len(self.stages) > 1), rows, rows)
+        return Prediction(self._first, rows, rows)
 
     def predict(self, rows: Rows) -> Prediction:
         prediction = self.start(rows)
@@ -243,7 +258,7 @@ class Stack:
 
     @property
     def n_draws(self) -> int:
-        return self.stages[0].layer.draws.count
+        return self._first.n_draws
 
     @property
     def rows_for_draws(self) -> int:

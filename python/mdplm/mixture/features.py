@@ -242,10 +242,10 @@ def variance_floor(z: np.ndarray, prior: Prior) -> float:
     return float(min(floor, _MOST_FLOOR))
 
 
-def guarded(features: list[Feature], extrapolates: bool) -> list[Feature]:
+def guarded(features: list[Feature]) -> list[Feature]:
     """A table with gross values in one column may have them in any, so none extrapolates far."""
     ends = [f.scale.linear for f in features if isinstance(f, Continuous)]
-    if extrapolates and not np.isfinite(ends).any():
+    if not np.isfinite(ends).any():
         return features
     return [
         replace(f, scale=f.scale.with_tails(), kernel_scale=f.kernel_scale.with_tails())

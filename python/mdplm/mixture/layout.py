@@ -40,7 +40,6 @@ class Recipe:
     has_populations: bool = False
     n_components: int | None = None
     random_terms: list[RandomTerm] = field(default_factory=list)
-    extrapolates: bool = True
 
 
 @dataclass(frozen=True)
@@ -242,7 +241,7 @@ def fit_layout(recipe: Recipe, rows: Rows) -> Layout:
     form = recipe.prior.covariance_form or ("full" if d <= MOST_FULL_COVARIANCE else "diagonal")
     is_full = form == "full"
     return Layout(
-        guarded(features, recipe.extrapolates),
+        guarded(features),
         outcome,
         recipe.prior,
         centre,
