@@ -95,6 +95,14 @@ def test_many_rare_levels_have_the_posterior_that_dense_columns_do(family):
     assert np.median(ours.std(axis=0) / dense.std(axis=0)) == pytest.approx(1, abs=0.04)
 
 
+def test_cells_sum_their_own_columns_wherever_those_lie():
+    table, second = two_lines()
+    table.insert(0, "g", (np.arange(400) % 20).astype(str))
+    result = quick("y ~ g + x", table, kinds={"g": "categorical"}, cluster_on=["x"], n_components=2)
+    found = result.components().query("quantity == 'location'").estimate
+    np.testing.assert_allclose(found, table.x.groupby(second).mean(), atol=0.15)
+
+
 @pytest.mark.parametrize("procedure", ["default", "published"])
 def test_the_likelihood_in_single_precision_is_close_even_for_an_impossible_row(procedure):
     table = two_lines()[0]

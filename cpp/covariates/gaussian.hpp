@@ -191,7 +191,8 @@ class GaussianKernel final : public Kernel {
   void read_sums(Members& members) {
     count_ = members.size();
     const Matrix& moments = members.moments();
-    for (int j = 0; j < d_; ++j) sum_[j] = moments(columns_[j], 0);
+    places_.resize(d_);
+    for (int j = 0; j < d_; ++j) sum_[j] = moments(places_[j] = members.place(columns_[j]), 0);
   }
 
   // rho W + the scatter about `origin` + n E
@@ -201,7 +202,7 @@ class GaussianKernel final : public Kernel {
       const double offset = count_ * origin[j] - sum_[j];
       for (int i = j; i < d_; ++i) {
         const double scatter =
-            moments(columns_[i], columns_[j]) - sum_[i] * origin[j] + origin[i] * offset;
+            moments(places_[i], places_[j]) - sum_[i] * origin[j] + origin[i] * offset;
         rate_.lower(i, j) = degrees_ * covariance_(i, j) + scatter;
       }
       rate_.lower(j, j) += count_ * floors_[j];
@@ -238,7 +239,7 @@ class GaussianKernel final : public Kernel {
   CanonicalNormal conditional_;
   Vector sum_, scratch_, packed_;
   Matrix precision_sum_;
-  std::vector<int> absent_;
+  std::vector<int> absent_, places_;          // the latter of the columns in the members' moments
   std::vector<CanonicalNormal> gap_normals_;  // one for each number of missing cells
 };
 

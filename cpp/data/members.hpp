@@ -13,6 +13,15 @@ class Members {
   // Column 0 of the table is all ones, so the moments of the leading columns include their sums.
   Members(Tile& shared_tile, Index moment_columns) : tile(shared_tile), products_(moment_columns) {}
 
+  // Where these are all that the blocks need, and lie far apart, the moments skip the others.
+  void need_only(const std::vector<int>& columns) {
+    if (3 * padded(static_cast<Index>(columns.size()) + 1) <= 2 * products_.sums.rows())
+      products_ = Products(columns);
+  }
+
+  // Of one of the table's columns, in moments()
+  int place(int column) const { return products_.place(column); }
+
   void assign(const int* rows, Index count) {
     rows_ = rows;
     count_ = count;

@@ -34,15 +34,7 @@ void add_block(const double* const* rows, Index count, const Weight& weight, Ind
 // total += sum_i weight(i) row_i row_i' over the leading columns, on the lower triangle. `total`
 // has a padded size, and `count` is at most a tile, so the rows stay in cache between the blocks.
 template <class Weight>
-void add_products(const Table& table, const int* rows, Index count, const Weight& weight,
-                  Matrix& total) {
-  const double* values[kTileRows];
-  for (Index r = 0; r < count; ++r) {
-    values[r] = table.row(rows[r]);
-    // A cluster's rows are scattered, so the processor cannot foresee them.
-    __builtin_prefetch(values[r]);
-    __builtin_prefetch(values[r] + total.rows() - 1);
-  }
+void add_products(const double* const* values, Index count, const Weight& weight, Matrix& total) {
   for (Index j = 0; j < total.cols(); j += kColumnMultiple) {
     Index i = j;
     for (; i + 3 * kPacketSize <= total.rows(); i += 3 * kPacketSize)
@@ -60,13 +52,29 @@ class Products {
  public:
   explicit Products(Index columns) : sums(padded(columns), padded(columns)) {}
 
+  // Sums of these columns alone, after the column of ones
+  explicit Products(const std::vector<int>& columns)
+      : Products(static_cast<Index>(columns.size()) + 1) {
+    chosen_.assign(1, 0);
+    chosen_.insert(chosen_.end(), columns.begin(), columns.end());
+    gathered_.setZero(sums.rows(), kTileRows);
+  }
+
+  // Of one of the table's columns, in `sums`
+  int place(int column) const {
+    if (chosen_.empty()) return column;
+    return static_cast<int>(std::find(chosen_.begin(), chosen_.end(), column) - chosen_.begin());
+  }
+
   // For at most a tile of rows
   template <class Weight>
   void add(const Tile& tile, const int* rows, Index count, const Weight& weight) {
     const Index n = sums.rows();
-    if (places_.empty()) learn(tile.table);
+    if (places_.empty() && chosen_.empty()) learn(tile.table);
     if (!is_sparse_) {
-      add_products(tile.table, rows, count, weight, sums);
+      const double* values[kTileRows];
+      for (Index r = 0; r < count; ++r) values[r] = row_of(tile.table, rows[r], r);
+      add_products(values, count, weight, sums);
       return tile.work.add(products_work(n) * (count + 8) / kTileRows);
     }
     for (Index r = 0; r < count; ++r) {
@@ -99,6 +107,19 @@ class Products {
   Matrix sums;
 
  private:
+  const double* row_of(const Table& table, int row, Index place) {
+    const double* values = table.row(row);
+    if (chosen_.empty()) {
+      // A cluster's rows are scattered, so the processor cannot foresee them.
+      __builtin_prefetch(values);
+      __builtin_prefetch(values + sums.rows() - 1);
+      return values;
+    }
+    double* target = &gathered_(0, place);
+    for (const int column : chosen_) *target++ = values[column];
+    return &gathered_(0, place);
+  }
+
   // A column's usual value is the median of a few rows'. Any value would give the same products.
   void learn(const Table& table) {
     const Index n = sums.rows(), count = std::min<Index>(table.n_rows, 101);
@@ -116,7 +137,8 @@ class Products {
 
   bool is_sparse_ = false;
   Vector usual_, departures_;
-  std::vector<int> places_;
+  std::vector<int> places_, chosen_;
+  Matrix gathered_;
 };
 
 }  // namespace mdplm

@@ -19,6 +19,8 @@ class Model {
         const std::vector<int> columns = settings.columns("columns");
         std::copy_n(columns.begin(), std::min(columns.size(), kernel->n_scored_columns()),
                     std::back_inserter(kernel_columns_));
+        if (kernel->moment_columns() > 0)
+          summed_columns_.insert(summed_columns_.end(), columns.begin(), columns.end());
         block = std::move(kernel);
       } else {
         auto response = make_response(settings);
@@ -40,6 +42,8 @@ class Model {
   Index moment_columns() const { return moment_columns_; }
   Index score_work() const { return score_work_; }
   Index draw_work() const { return draw_work_; }
+  // The columns that the kernels need in moments, and those that they score
+  const std::vector<int>& summed_columns() const { return summed_columns_; }
   const std::vector<int>& kernel_columns() const { return kernel_columns_; }
   Response* response() const { return response_; }
   Index response_place() const { return response_place_; }
@@ -119,7 +123,7 @@ class Model {
 
   std::vector<Placed<std::unique_ptr<Block>>> blocks_;
   std::vector<Placed<Kernel*>> kernels_;
-  std::vector<int> kernel_columns_;
+  std::vector<int> kernel_columns_, summed_columns_;
   Response* response_ = nullptr;
   Index size_ = 0, response_place_ = 0, moment_columns_ = 0, score_work_ = 0, draw_work_ = 0;
   Thetas shifted_;

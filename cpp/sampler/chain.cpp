@@ -97,6 +97,7 @@ Chain::Chain(const std::vector<Settings>& blocks, const Table& table,
   clusters_.fixed_count = options.fixed_count;
   if (populations_) {
     cells_.tile.load_only(cells_.model.kernel_columns());
+    cells_.members.need_only(cells_.model.summed_columns());
     population_moves_.emplace(clusters_, std::make_unique<PopulationSplitPrior>(*populations_));
     births_.emplace(clusters_, std::make_unique<PopulationSplitPrior>(*populations_));
   }

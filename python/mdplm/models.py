@@ -122,8 +122,9 @@ class Model(Generic[R]):
         ----------
         chains, warmup, draws, thin
             Each chain runs ``warmup + draws * thin`` sweeps. The defaults are 8, 250, 125 and 2, or
-            4, 100, 250 and 1 above 5,000 rows. Unless you give one of the last three, the run is
-            lengthened until the chains agree. If you give ``draws``, ``thin`` defaults to 1.
+            4, 100, 250 and 1 above 5,000 rows. Unless you give one of the last three, warm-up
+            and thinning are as long as the chains need to agree. If you give ``draws``, ``thin``
+            defaults to 1.
         seed
             The same seed gives the same draws for any ``n_jobs``.
         n_jobs

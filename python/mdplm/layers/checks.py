@@ -23,7 +23,11 @@ def ranks(pieces: Iterable[Prediction], seed: Seed) -> tuple[np.ndarray, np.ndar
             steps.append([np.sum(mean * (classes < y[:, None] + k), axis=1) for k in (0, 1)])
         else:
             mixture = piece.mixture()
-            steps.append([mixture.cdf(np.nextafter(y, -np.inf)), mixture.cdf(y)])
+            has_steps, through = (
+                piece.family.is_discrete or piece.family.has_zero_part,
+                mixture.cdf(y),
+            )
+            steps.append([mixture.cdf(np.nextafter(y, -np.inf)) if has_steps else through, through])
         if (sides := piece.given.response.censored) is not None:
             steps[-1] = [steps[-1][0] * (sides >= 0), np.maximum(steps[-1][1], sides > 0)]
     # Simulated data may well have come from the seed's own stream.

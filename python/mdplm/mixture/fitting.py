@@ -77,7 +77,7 @@ class LayerFit:
         while True:
             self.schedule = stages.schedule
             self._earlier = self._unscored(draws)
-            if not stages.room:
+            if stages.is_hopeless:
                 return self._layer(draws, runner)
             # Each check is costlier than the last, and waits until that one has passed.
             layer, traces = Layer(self.layout, draws, self.groups), draws.n_clusters[None]
@@ -117,7 +117,7 @@ class LayerFit:
         if self._earlier is not None:
             return self._earlier
         draws = gather([chains[number] for number in sorted(chains)], self.problem, self.schedule)
-        return draws and self._unscored(draws)
+        return None if draws is None else self._unscored(draws)
 
     def _unscored(self, draws: Draws) -> Layer:
         """Ctrl-C must not wait for a pass over every row."""

@@ -54,21 +54,12 @@ class Stages:
             self._runner.monitor.extend(stage.chains * stage.draws * stage.thin)
         self._efforts.append(self._effort() if self._stages else 1.0)
         self._stages.append(stage)
-        earlier, self._latest = (
-            self._latest,
-            self._runner.map(
-                partial(
-                    run.through,
-                    [
-                        each
-                        for each in zip(self._stages, self._efforts, strict=True)
-                        if run.number < each[0].chains
-                    ],
-                    self._runner.monitor,
-                )
-                for run in self._runs[: stage.chains]
-            ),
+        plan, monitor = list(zip(self._stages, self._efforts, strict=True)), self._runner.monitor
+        jobs = (
+            partial(run.through, [step for step in plan if run.number < step[0].chains], monitor)
+            for run in self._runs[: stage.chains]
         )
+        earlier, self._latest = self._latest, self._runner.map(jobs)
         self._spent += sum(chain["work"] for chain in self._latest)
         self._sweeps = min(chain["warmup"] or self._sweeps for chain in self._latest)
         self._sweeps += stage.draws * stage.thin
@@ -129,11 +120,14 @@ class Stages:
         return bool(np.bincount(self._counts.ravel()).max() > self._counts.size / 2)
 
     @property
-    def room(self) -> int:
+    def is_hopeless(self) -> bool:
+        """Whether it is plain, without relabelling, that the draws fall short for good."""
+        is_curve = not self._is_near and self._counts.mean() > _MANY and r_hat(self._counts) > 1.2
+        return bool(is_curve or self._budget == 0)
+
+    def _room(self) -> int:
         """The most thinning that a further stage may have."""
         last = self._stages[-1]
-        if not self._is_near and self._counts.mean() > _MANY and not r_hat(self._counts) < 1.2:
-            return 0
         budget = self._budget * (1 if self._is_near else _FAR_BUDGET / _NEAR_BUDGET)
         sweep_work = self._sweep_work * (1.5 + self._effort()) / (1.5 + self._efforts[-1])
         affordable = (budget - self._spent) / (last.chains * last.draws * sweep_work)
@@ -142,8 +136,11 @@ class Stages:
 
     def longer(self, traces: np.ndarray, fewest: float) -> Draws | None:
         """Runs another stage if that could help the traces, whose least effective size is given."""
-        last, thin, room = self._stages[-1], self.schedule.thin, self.room
+        last, thin, room = self._stages[-1], self.schedule.thin, self._room()
         wanted = int(np.ceil(thin * max(1.3 * LEAST_SAMPLE_SIZE / fewest, 1.5)))
+        # A few chains have too few draws to be enough, however far apart those are.
+        if room == 0 or 0.8 * self._counts.size < fewest < LEAST_SAMPLE_SIZE:
+            return None
         if self.count > 1 and fewest < STRAY_SAMPLE_SIZE:
             halves = np.array_split(traces, min(last.chains, 2), axis=1)
             is_stuck = max(map(fewest_draws, halves)) < _STUCK_SAMPLE_SIZE
