@@ -21,6 +21,7 @@ class Model {
                     std::back_inserter(kernel_columns_));
         if (kernel->moment_columns() > 0)
           summed_columns_.insert(summed_columns_.end(), columns.begin(), columns.end());
+        if (has_gaps(table, columns)) gapped_kernels_.push_back(kernels_.back());
         block = std::move(kernel);
       } else {
         auto response = make_response(settings);
@@ -106,7 +107,7 @@ class Model {
 
   double fill(const double* theta, const Gap& gap, Rng& rng) {
     double total = 0;
-    for (auto& [kernel, place] : kernels_) total += kernel->fill(theta + place, gap, rng);
+    for (auto& [kernel, place] : gapped_kernels_) total += kernel->fill(theta + place, gap, rng);
     return total;
   }
 
@@ -115,6 +116,15 @@ class Model {
   }
 
  private:
+  static bool has_gaps(const Table& table, const std::vector<int>& columns) {
+    for (Index i = 0; table.missing && i < table.n_rows; ++i) {
+      for (const int column : columns) {
+        if (table.missing_in(i)[column]) return true;
+      }
+    }
+    return false;
+  }
+
   template <class Pointer>
   struct Placed {
     Pointer block;
@@ -122,7 +132,7 @@ class Model {
   };
 
   std::vector<Placed<std::unique_ptr<Block>>> blocks_;
-  std::vector<Placed<Kernel*>> kernels_;
+  std::vector<Placed<Kernel*>> kernels_, gapped_kernels_;
   std::vector<int> kernel_columns_, summed_columns_;
   Response* response_ = nullptr;
   Index size_ = 0, response_place_ = 0, moment_columns_ = 0, score_work_ = 0, draw_work_ = 0;
