@@ -170,7 +170,7 @@ def bart(inputs: Inputs) -> pd.DataFrame:
     def run(train: pd.DataFrame, test: pd.DataFrame, draws: int, threads: int) -> np.ndarray:
         model, options = BARTModel(), {"num_threads": threads, "random_seed": 1}
         x, x_test = (table.drop(columns="y").to_numpy() for table in (train, test))
-        model.sample(x, train.y.to_numpy(), x_test, num_mcmc=draws, general_params=options)
+        model.sample(x, train.y.to_numpy(), X_test=x_test, num_mcmc=draws, general_params=options)
         return model.y_hat_test.mean(axis=1)
 
     def job(train: pd.DataFrame, test: pd.DataFrame) -> tuple[float, float, object]:
