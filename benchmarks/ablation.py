@@ -20,14 +20,14 @@ TASKS = (
     *("births", "texas", "chemical", "sacramento", "churn", "spam", "jobs", "boston"),
 )
 _line_design, _fit_kernel = inputs.Inputs.line_design, direction.fit_kernel
-NO_TREES = (direction, "_tree_share", lambda *_: 0.0)
+NO_TREES = (default, "_TREE_SHARES", (0.0,))
 NO_POOLING = (default, "_SHARES", (1.0,))
 ALL_THE_WAY = {"layers": 1, "noise_rates": [0.1]}
 # Each has the model's options, and what to replace in the package.
 VARIANTS = {
     "the whole": ({}, []),
     "the process alone": (ALL_THE_WAY, [NO_TREES, NO_POOLING]),
-    "the trees alone": (ALL_THE_WAY, [(direction, "_tree_share", lambda *_: 1.0), NO_POOLING]),
+    "the trees alone": (ALL_THE_WAY, [(default, "_TREE_SHARES", (1.0,)), NO_POOLING]),
     "without trees": ({}, [NO_TREES]),
     "without layer 0's part": (ALL_THE_WAY, [NO_POOLING]),
     "without pooling": ({}, [NO_POOLING]),

@@ -22,6 +22,12 @@ PUBLISHED = {
     "concrete": {30: 0.47, 50: 0.41, 100: 0.33, 250: 0.29, 500: 0.27},
     "solar": {50: 0.84, 100: 0.76, 200: 0.71, 500: 0.69, 800: 0.63},
 }
+# Likewise that of their Gaussian process, or for solar flares their Poisson regression
+THEIR_BASELINE = {
+    "cmb": (1.06, 0.97, 0.93, 0.96, 0.85),
+    "concrete": (0.49, 0.45, 0.26, 0.18, 0.14),
+    "solar": (0.87, 0.84, 0.80, 0.73, 0.64),
+}
 
 
 def mse(fit: mdplm.RegressionResults, test: pd.DataFrame, **options: int) -> float:
@@ -86,8 +92,11 @@ def slides(inputs: Inputs) -> pd.DataFrame:
             for procedure in ("default", "published"):
                 model = mdplm.DPGLM.from_formula("y ~ .", train, family=family, procedure=procedure)
                 record[procedure] = mse(model.fit(chains=4, draws=100, seed=seed), test)
-            records.append(record | {"in the paper": PUBLISHED[name][size]})
-    return pd.DataFrame(records).groupby(["data", "rows"]).agg(["mean", "sem"])
+            theirs = dict(zip(PUBLISHED[name], THEIR_BASELINE[name], strict=True))[size]
+            record |= {"their DP-GLM": PUBLISHED[name][size], "their baseline": theirs}
+            records.append(record | {"gap": record["default"] - record["baseline"]})
+    groups = pd.DataFrame(records).groupby(["data", "rows"])
+    return groups.mean().join(groups[["baseline", "gap"]].sem().add_prefix("se of "))
 
 
 def prostate(inputs: Inputs) -> pd.DataFrame:

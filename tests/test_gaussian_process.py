@@ -61,7 +61,10 @@ def test_the_noise_scale_follows_each_of_its_signs(cause):
 
     def at(part):
         return DirectionAt(
-            np.zeros((1000, 1)), unbounded(np.transpose(x)[part]), isolation[part], np.zeros(1000)
+            *np.zeros((2, 1000, 1)),
+            unbounded(np.transpose(x)[part]),
+            isolation[part],
+            np.zeros(1000),
         )
 
     errors = 7 * np.exp(truth[old]) * rng.normal(size=1000)

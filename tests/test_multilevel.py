@@ -151,6 +151,7 @@ def test_no_validation_response_reaches_a_folds_model(procedure, monkeypatch):
     monkeypatch.setattr(search, "_scored", record)
     # Validation rows do choose the step and the share, so there is one of each to choose from.
     monkeypatch.setattr(default, "_SHARES", (0.75,))
+    monkeypatch.setattr(default, "_TREE_SHARES", (0.4,))
     table, split = curved(), [(np.arange(150), np.arange(150, 200))]
     for y in (table.y, table.y.mask(table.index >= 150, -3 * table.y)):
         quick(

@@ -54,7 +54,7 @@ def test_thresholds_in_a_yes_or_no_response_survive_save_and_load(tmp_path):
     chance = special.expit(6 * is_high - 3)
     table["y"] = rng.random(3000) < chance
     result = fit(mdplm.MDPLM.from_formula("y ~ .", table[:1000]), chains=2, warmup=50, draws=20)
-    assert result._fit.stack.stages[1].extension.direction.tree_share > 0.3
+    assert result._fit.stack.steps[0].tree_share > 0.3
     plain, final = (result.predict(table[1000:], layer=k) for k in (0, None))
     assert rmse(final, chance[1000:]) < 0.75 * rmse(plain, chance[1000:])
     result.save(tmp_path / "model")

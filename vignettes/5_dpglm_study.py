@@ -42,6 +42,12 @@ PUBLISHED = {
         index=[50, 100, 200, 500, 800],
     ),
 }
+# The published MSE of a competitor that we run too. It shows how hard their splits were.
+BASELINES = {
+    "cmb": ("Gaussian process", [1.06, 0.97, 0.93, 0.96, 0.85]),
+    "concrete": ("Gaussian process", [0.49, 0.45, 0.26, 0.18, 0.14]),
+    "solar": ("Poisson regression", [0.87, 0.84, 0.80, 0.73, 0.64]),
+}
 
 # %% [markdown]
 # ## The competitors
@@ -147,6 +153,12 @@ def report(name, scores):
         f"**Its mean MSE is beaten by** {'; '.join(losses)}."
         if losses
         else "No competitor has a lower MSE.",
+    )
+    baseline, theirs = BASELINES[name]
+    say(
+        f"The splits matter: on ours, the {baseline} has",
+        f"{(mse[baseline] / theirs[:SIZES]).mean():.2f} times its published MSE, and DP-GLM has",
+        f"{(ours / published).mean():.2f} times its own, on average over the sizes.",
     )
     for (model, status), count in (
         scores.query("status != 'ok'").value_counts(["model", "status"]).items()

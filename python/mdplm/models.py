@@ -328,8 +328,8 @@ class DPLM(DPGLM):
 class MDPLM(_Regression[MDPLMResults]):
     """Layers of DP-GLMs, with depth and noise rates chosen by cross-validation.
 
-    The default extends Lee (2011): a Gaussian process leads from each layer to the next. It takes
-    the parameters of ``DPGLM``, and these.
+    The default extends Lee (2011): a Gaussian process and boosted trees lead from each layer to the
+    next. It takes the parameters of ``DPGLM``, and these.
 
     Parameters
     ----------

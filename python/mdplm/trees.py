@@ -4,7 +4,7 @@ Each of a few bags leaves out its own part of the rows. Those rows say when all 
 get honest predictions. A new row gets the bags' average.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,9 @@ class Trees:
     leaves: np.ndarray
     factors: list[int]
     orders: list[np.ndarray]
+
+    def mapped(self, slope: float, shift: np.ndarray) -> "Trees":
+        return replace(self, centre=slope * self.centre + shift, unit=slope * self.unit)
 
     def at(self, values: np.ndarray) -> np.ndarray:
         values = _extended(values, self.factors, self.orders)
@@ -80,14 +83,15 @@ def fit_trees(
             read[bag, j] = width + len(orders)
             orders.append(sums / (sizes + _PRIOR_ROWS))
     extended = _extended(values, factors, orders).T
-    cuts = np.array([_thresholds(column, int(np.clip(np.sqrt(n), 15, 255))) for column in extended])
+    cuts = np.array([_thresholds(column, int(np.clip(np.sqrt(n), 15, 127))) for column in extended])
     binned = np.array(list(map(np.searchsorted, cuts, extended)), dtype=np.uint8)
     bins = np.array([binned[columns][:, rows] for columns, rows in zip(read, bags, strict=True)])
 
     residuals = np.ascontiguousarray(targets[bags].swapaxes(1, 2), dtype=np.float32)
     bag_weights, depth = weights[bags].astype(np.float32), min(round(np.log2(n + 2) / 2), 8)
     rounds: list[tuple[np.ndarray, ...]] = []
-    least, total = np.inf, 0
+    # More rows bear larger steps.
+    least, total, rate = np.inf, 0, min(rate * max(np.sqrt(n / 5000), 1), 0.3)
     while total * rate < _MOST:
         count, seed = max(round(_LEAST_ROUND / rate), total // 3), _BAGS * total
         total += count

@@ -60,6 +60,12 @@ class Kernel:
     nugget: float
     smoothness: float = 1.5
 
+    def variogram(self, gaps: np.ndarray) -> np.ndarray:
+        """About 1 - k, for short gaps."""
+        gaps, share = np.minimum(np.abs(gaps), np.minimum(self.caps, 1e50)), self.laplace_share
+        terms = (1 - share) * (gaps * self.matern) ** 2 / 6 + share * gaps * self.laplace
+        return np.asarray(terms.sum(axis=-1))
+
     def lengths(self, gaps: np.ndarray) -> np.ndarray:
         """Gaps between points, in a unit that is about the same for every column."""
         share = self.laplace_share

@@ -10,6 +10,9 @@ from mdplm.gp.linear import fit_slopes
 from mdplm.gp.patches import PATCH_ROWS, Cut, Patch, fit_patches
 from mdplm.running import Runner
 
+# Over several patches a leverage is approximate, and could pass 1.
+_MOST_LEVERAGE = 0.8
+
 
 @dataclass(frozen=True)
 class Kriged:
@@ -51,7 +54,7 @@ class GaussianProcess:
             left_out.errors[:, :width],
         )
         leverage = left_out.precisions * np.sum((unexplained @ covariance) * unexplained, axis=1)
-        errors = left_out.errors @ matrix / np.maximum(1 - leverage, 1e-3)[:, None]
+        errors = left_out.errors @ matrix / (1 - np.minimum(leverage, _MOST_LEVERAGE))[:, None]
         process = cls(kernel, patches.combined(matrix))
         return process, process._kriged(targets - errors, left_out.crowding), unit * slopes
 

@@ -121,13 +121,13 @@ PROCESS = Record(GaussianProcess, kernel=KERNEL, patches=PATCHES)
 TREES = Record(Trees, "centre unit columns thresholds leaves factors orders")
 DIRECTION = Record(
     Direction,
-    "trend trend_bounds released training targets weights tree_share slope shift bounds",
+    "trend trend_bounds released training targets weights slope shift bounds",
     inputs=Record(Inputs, "gapped quiet", features=Each(FEATURE), trend_features=Each(FEATURE)),
     process=PROCESS,
     trees=TREES,
 )
 NOISE_SCALE = Record(NoiseScale, "low high centre slopes unit", trees=TREES, process=PROCESS)
-STEP = Record(Step, "noise_rate sharpens")
+STEP = Record(Step, "noise_rate tree_share sharpens")
 EXTENSION = OneOf(
     published=Record(PublishedExtension, "centres residuals spread", step=STEP),
     grouped=Record(GroupedExtension, step=STEP, direction=DIRECTION),

@@ -1,8 +1,10 @@
 """The default procedure: log scores on the validation rows make every choice."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from mdplm.data.rows import Rows
 from mdplm.families import Gaussian, Terms
@@ -19,10 +21,11 @@ from mdplm.mixture.fitted import Layer
 from mdplm.running import Runner
 
 _SHARES = (1.0, 0.97, 0.9, 0.75, 0.5, 0.25)
+_TREE_SHARES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 _IN_A_FOLD, _IN_THE_END = Effort(375, 750, 0.2), Effort(750, 1500, 0.08)
 # A layer must lower the score by one standard error, by this much for each row, and by this much
 # in all, which is about what a useless parameter can gain by chance.
-_LEAST_FOR_A_ROW, _LEAST_IN_ALL = 0.002, 2.0
+_LEAST_FOR_A_ROW, _LEAST_IN_ALL = 0.002, 3.0
 # The whole distribution's part in the score. It is small because sharp modes can move a log density
 # by far more than any error of the mean.
 _DISTRIBUTION_WEIGHT = 0.2
@@ -80,32 +83,39 @@ class DefaultProcedure(Procedure):
     def may_cover(self) -> bool:
         return self.max_layers > 0 and self.layers != 0
 
-    def overfit(self, stack: GrowingStack, runner: Runner) -> Overfit:
+    def overfit(self, stack: GrowingStack, runner: Runner, step: Step | None = None) -> Overfit:
         training, last = stack.training, stack.training.stage.extension
         if isinstance(last, ProcessExtension):
             inputs, kernel = last.direction.inputs, last.direction.process.kernel
         else:
             inputs, kernel = Inputs.fit(stack.first_layer.layout, training.given), None
-        effort = _IN_A_FOLD if len(stack.parts) > 1 else _IN_THE_END
+        effort = _IN_THE_END if step else _IN_A_FOLD
+        if step and not step.tree_share:
+            effort = replace(effort, tree_rate=0.0)
         direction, left_out = Direction.fit(inputs, training, kernel, effort, runner)
         extension = GroupedExtension if _is_grouped([stack]) else UngroupedExtension
         return stack.overfit(extension(direction), left_out)
 
     def steps(self, folds: Folds, overfits: list[Overfit]) -> tuple[list[Step], list[float]]:
-        """Rates are judged by their overfit models alone."""
+        """Steps are judged by their overfit models alone."""
         pairs = [(o.directions[1], f.validation) for f, o in zip(folds, overfits, strict=True)]
-        plain, *losses = (
-            _mean_losses(folds, [at.overfit_predictor(below, Step(rate)) for at, below in pairs])
-            for rate in [0, *self.rates]
-        )
-        scores, below = [float(each.mean()) for each in losses], folds[0].training
-        best = int(np.argmin(scores))
+
+        def losses(step: Step) -> np.ndarray:
+            return _mean_losses(folds, [at.overfit_predictor(below, step) for at, below in pairs])
+
+        totals = np.array([[losses(Step(r, c)).sum() for r in self.rates] for c in _TREE_SHARES])
+        # Few rows cannot tell the steps apart, and the posterior mean then beats the mode.
+        odds = special.softmax(-np.nan_to_num(totals, nan=np.inf))
+        row = np.abs(np.subtract(_TREE_SHARES, odds.sum(axis=1) @ _TREE_SHARES)).argmin()
+        column = np.abs(np.subtract(self.rates, odds.sum(axis=0) @ self.rates)).argmin()
+        best, below = Step(self.rates[column], _TREE_SHARES[row]), folds[0].training
+        plain = losses(Step(0))
         # These losses do not show what a first noise scale gains.
         adds_scale = isinstance(below.family, Gaussian) and not (below.below or _is_grouped(folds))
         is_worth_fitting = (
-            self.layers is not None or adds_scale or _is_clear(plain - losses[best], folds)
+            self.layers is not None or adds_scale or _is_clear(plain - losses(best), folds)
         )
-        return [Step(self.rates[best])] * is_worth_fitting, scores
+        return [best] * is_worth_fitting, (totals[row] / len(plain)).tolist()
 
     def shares(self, folds: Folds) -> Sequence[float]:
         """Folds hold whole groups, so they cannot tell what share would suit a known one."""

@@ -13,21 +13,22 @@ from mdplm.data.response import Response
 from mdplm.families import Family, Multinomial, Normal, VonMises
 from mdplm.gp.kernel import Kernel, Points, fit_kernel
 from mdplm.gp.linear import fit_line
-from mdplm.gp.process import GaussianProcess
+from mdplm.gp.process import GaussianProcess, Kriged
 from mdplm.layers.inputs import Inputs, over_copies
 from mdplm.layers.stack import Prediction, Step
 from mdplm.running import Runner
 from mdplm.trees import Trees, fit_trees
 
-# Left-out errors flatter the process, whose kernel has seen every row, so its share is pulled
-# towards a half by this many rows' worth.
-_EVEN_ROWS = 10
-_LEAST_TREE_SHARE = 0.03
+_LEAST_EXCESS = 0.05  # a share of the noise that is not worth more work
+_MEDIAN_SQUARE = 0.455  # of a standard normal
 
 
 @dataclass(frozen=True)
 class Effort:
-    """The sizes of the kernel's blocks and the process's patches, and the trees' learning rate."""
+    """The sizes of the kernel's blocks and the process's patches, and the trees' learning rate.
+
+    At a rate of zero there are no trees.
+    """
 
     block_rows: int
     patch_rows: int
@@ -38,17 +39,22 @@ class Effort:
 class DirectionAt:
     """d on some rows, with where they lie, and how far that is from the training rows.
 
-    ``doubt`` is the variance of the prediction over the values that a row's gaps might hide, plus
-    that of the trend beyond the training range.
+    It is ``smooth`` by the line and the process, and ``stepped`` by the trees. ``doubt`` is the
+    variance of the prediction over the values that a row's gaps might hide, plus that of the trend
+    beyond the training range.
     """
 
-    d: np.ndarray
+    smooth: np.ndarray
+    stepped: np.ndarray
     points: Points
     isolation: np.ndarray
     doubt: np.ndarray
 
+    def taken(self, step: Step) -> np.ndarray:
+        return step.taken * (self.smooth + step.tree_share * (self.stepped - self.smooth))
+
     def overfit_predictor(self, below: Prediction, step: Step) -> np.ndarray:
-        return below.family.link(below.population_mean()) + step.taken * self.d
+        return below.family.link(below.population_mean()) + self.taken(step)
 
 
 def _plain(below: Prediction) -> np.ndarray:
@@ -86,24 +92,13 @@ def _link_line(family: Family, response: Response, values: np.ndarray) -> tuple[
     return slope, level - slope * centre
 
 
-def _tree_share(errors: np.ndarray, change: np.ndarray, weights: np.ndarray) -> float:
-    """How far least squares would go from the process, with these errors, towards the trees."""
-    unit = np.abs(errors).max() or 1.0
-    errors, change = errors / unit, change / unit
-    pull = 4 * _EVEN_ROWS * np.mean(weights[:, None] * errors**2) + 1e-300
-    share = (weights @ np.sum(errors * change, axis=1) + pull / 2) / (
-        weights @ np.sum(change**2, axis=1) + pull
-    )
-    return min(float(share), 1.0) * bool(share > _LEAST_TREE_SHARE)
-
-
 @dataclass(frozen=True)
 class Direction:
     """The process was fitted to ``targets`` with ``weights``, at the inputs ``training``.
 
-    ``trend`` has the coefficients of the straight line. The average of the three parts is
-    multiplied by ``slope`` and added to ``shift``. It passes the ``bounds`` no further than the
-    plain model does, since under a curved link one far row could otherwise own the mean.
+    ``trend`` has the coefficients of the straight line. Their sum is multiplied by ``slope`` and
+    added to ``shift``. It and the trees pass the ``bounds`` no further than the plain model does,
+    since under a curved link one far row could otherwise own the mean.
     """
 
     inputs: Inputs
@@ -115,7 +110,6 @@ class Direction:
     weights: np.ndarray
     trend_bounds: tuple[float, float] = (-np.inf, np.inf)  # finite in a file of format 1
     trees: Trees | None = None
-    tree_share: float = 0.0
     slope: float = 1.0
     shift: np.ndarray | float = 0.0
     bounds: tuple[float, float] = (-np.inf, np.inf)
@@ -155,59 +149,69 @@ class Direction:
         line = design @ fit_line(design, owners, targets, weights, is_sparse=True)
         centred = targets - np.average(targets, axis=0, weights=weights)
         curved = centred + max(1 - 2 * len(owners) / len(rows), 0) * (targets - line - centred)
-        monitor, tree_inputs = runner.monitor, (points.coded, points.n_levels)
 
         def learned(trusted: np.ndarray) -> Kernel:
-            return kernel or fit_kernel(points, curved, trusted, effort.block_rows, monitor)
+            return kernel or fit_kernel(points, curved, trusted, effort.block_rows, runner.monitor)
 
-        used, boosted = runner.both(
-            partial(learned, weights),
-            partial(fit_trees, *tree_inputs, targets, weights, effort.tree_rate, monitor),
-        )
-        # A row with gaps is the noisier by what its imputations disagree on, which takes a first
-        # fit to tell.
-        trusted, doubt = weights, np.zeros(len(rows))
-        for again in range(1 + gaps.any()):
+        def boosted() -> tuple[Trees, np.ndarray] | None:
+            data = points.coded, points.n_levels, targets, weights
+            return fit_trees(*data, effort.tree_rate, runner.monitor) if effort.tree_rate else None
+
+        def smoothed(chosen: Kernel, trusted: np.ndarray) -> tuple["Direction", Kriged]:
             process, left_out, slopes = GaussianProcess.fit(
-                learned(trusted) if again else used,
-                *(points.values, targets, trusted, design, owners, runner, effort.patch_rows),
+                chosen, points.values, targets, trusted, design, owners, runner, effort.patch_rows
             )
             trend = np.zeros((len(places), slopes.shape[1]))
-            trend[places] = slopes
-            direction = cls(
-                inputs, trend, float(is_whole), process, values, targets - design @ slopes, trusted
-            )
-            errors, doubt[gaps] = targets - left_out.mean, direction._over_copies(copies)[1]
-            noise = max(float(np.median(trusted * np.mean(errors**2, axis=1))) * 2.2, 1e-300)
-            trusted = np.maximum(weights / (1 + weights * doubt / noise), 1e-6)
+            trend[places], data = slopes, (values, targets - design @ slopes, trusted)
+            return cls(inputs, trend, float(is_whole), process, *data), left_out
 
-        trees, by_trees = boosted
-        share = _tree_share(errors, by_trees - left_out.mean, weights)
-        fitted = left_out.mean + share * (by_trees - left_out.mean)
-        direction = replace(direction, trees=trees if share else None, tree_share=share)
-        if is_labelled:
-            slope, shift = _link_line(family, response, fitted)
-            direction, fitted = replace(direction, slope=slope, shift=shift), slope * fitted + shift
-        elif not is_whole:  # the intercept is all that there is of the line
-            direction = replace(direction, shift=(1 - share) * slopes[0])
+        used, forest = runner.both(partial(learned, weights), boosted)
+        direction, left_out = smoothed(used, weights)
+        # A row with gaps is the noisier by what its imputations disagree on, which takes a first
+        # fit to tell.
+        doubt = np.zeros(len(rows))
+        doubt[gaps] = direction._over_copies(filled[gaps], copies, left_out.mean[gaps])[1]
+        squares = weights * np.mean((targets - left_out.mean) ** 2, axis=1)
+        excess = weights * doubt / max(np.median(squares) / _MEDIAN_SQUARE, 1e-300)
+        if excess.mean() > _LEAST_EXCESS:
+            trusted = np.maximum(weights / (1 + excess), 1e-6)
+            direction, left_out = smoothed(learned(trusted), trusted)
+
+        def restored(values: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+            slope, shift = (
+                _link_line(family, response, values) if is_labelled else (1.0, 0 * values[0])
+            )
+            return slope, shift, slope * values + shift
+
+        slope, shift, smooth = restored(left_out.mean)
+        # Where the line is not used, its intercept is.
+        shift = shift + (not is_whole) * direction.trend[0]
+        direction, stepped = replace(direction, slope=slope, shift=shift), smooth
+        if forest:
+            slope, shift, stepped = restored(forest[1])
+            direction = replace(direction, trees=forest[0].mapped(slope, shift))
         if not isinstance(family, Normal):
-            direction = replace(direction, bounds=(fitted.min() - 1, fitted.max() + 1))
-        return direction, DirectionAt(fitted - released, points, left_out.isolation, doubt)
+            direction = replace(direction, bounds=(smooth.min() - 1, smooth.max() + 1))
+        ends = smooth - released, stepped - released
+        return direction, DirectionAt(*ends, points, left_out.isolation, doubt)
 
     def at(self, below: Prediction) -> DirectionAt:
         inputs = self.inputs
         filled, gaps, copies = inputs.filled(inputs.read(below.given), self.training)
         (fitted, isolation), doubt = self._smooth(filled), np.zeros(len(filled))
-        fitted[gaps], doubt[gaps] = self._over_copies(copies)
+        fitted[gaps], doubt[gaps] = self._over_copies(filled[gaps], copies, fitted[gaps])
         beyond, points = filled - np.clip(filled, *self._range), inputs.points(filled)
+        smooth = stepped = self.slope * fitted + self.shift
         if self.trees:
             # Trees are flat beyond the data, where the line must go on.
             onwards = self._line(filled) - self._line(filled - beyond)
-            fitted += self.tree_share * (self.trees.at(points.coded) + onwards - fitted)
+            stepped = self.trees.at(points.coded) + self.slope * onwards
         plain, (low, high) = self.released * _plain(below), self.bounds
-        fitted = self.slope * fitted + self.shift
-        d = np.clip(fitted, np.minimum(low, plain), np.maximum(high, plain)) - plain
-        return DirectionAt(d, points, isolation, doubt + self._trend_doubt(beyond))
+        smooth, stepped = np.clip(
+            [smooth, stepped], np.minimum(low, plain), np.maximum(high, plain)
+        )
+        doubt += self._trend_doubt(beyond)
+        return DirectionAt(smooth - plain, stepped - plain, points, isolation, doubt)
 
     @cached_property
     def filled_training(self) -> np.ndarray:
@@ -237,9 +241,19 @@ class Direction:
         kriged = self.process.at(self.inputs.points(values).values)
         return kriged.mean + self._line(values), kriged.isolation
 
-    def _over_copies(self, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean of the smooth part, and the doubt."""
-        fitted = self._smooth(copies.reshape(-1, copies.shape[2]))[0]
-        fitted = fitted.reshape(*copies.shape[:2], self.trend.shape[1])
+    def _over_copies(
+        self, typical: np.ndarray, copies: np.ndarray, at_typical: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The mean of the smooth part, and the doubt.
+
+        The process is evaluated again only at the copies that it can tell from the typical row.
+        """
+        kernel, shape = self.process.kernel, (len(copies), *at_typical.shape)
+        lines = self._line(copies.reshape(-1, copies.shape[2])).reshape(shape)
+        fitted = at_typical - self._line(typical) + lines
+        apart = kernel.variogram((copies - typical)[:, :, : len(kernel.caps)]).max(axis=0)
+        is_apart = apart > _LEAST_EXCESS * kernel.nugget
+        anew = self._smooth(copies[:, is_apart].reshape(-1, copies.shape[2]))[0]
+        fitted[:, is_apart] = anew.reshape(len(copies), -1, shape[2])
         doubt = over_copies((fitted - over_copies(fitted)) ** 2).mean(axis=1)
         return over_copies(fitted), doubt * len(copies) / (len(copies) - 1)

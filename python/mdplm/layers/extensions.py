@@ -27,6 +27,10 @@ class ProcessExtension(Extension[DirectionAt]):
 
     counts_line: ClassVar[bool]
 
+    @property
+    def replaced(self) -> float:
+        return self.step.taken * self.direction.released
+
     @cached_property
     def _error_paths(self) -> ErrorPaths:
         return ErrorPaths.draw(self.direction, self.counts_line)
@@ -44,7 +48,7 @@ class GroupedExtension(ProcessExtension):
     counts_line = False
 
     def rows_for(self, below: Prediction, direction: DirectionAt) -> Rows:
-        curve = below.seen.response.offset + self.step.taken * direction.d
+        curve = below.seen.response.offset + direction.taken(self.step)
         return below.given.with_offset(curve)
 
     def errors(self, above: Prediction) -> np.ndarray:

@@ -49,7 +49,7 @@ class Fit:
         return self.training
 
     def left_out(self, positions: np.ndarray) -> Prediction:
-        """For some training rows, with the Gaussian process leaving each out, as in the fit."""
+        """For some training rows, with the direction leaving each out, as in the fit."""
         rows = self.kept_training().rows.take(positions)
         prediction = self.stack.start(rows)
         for stage in self.stack.stages[1:]:

@@ -1,4 +1,4 @@
-"""Rows as inputs of the Gaussian process and of its linear trend, with their gaps filled."""
+"""Rows as inputs of the line, the Gaussian process and the trees, with their gaps filled."""
 
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -67,8 +67,8 @@ class Procedure(ABC):
         return False
 
     @abstractmethod
-    def overfit(self, stack: GrowingStack, runner: Runner) -> Overfit:
-        """The overfit direction from the stack's last layer."""
+    def overfit(self, stack: GrowingStack, runner: Runner, step: Step | None = None) -> Overfit:
+        """The overfit direction from the stack's last layer. Only the final fit knows its step."""
 
     @abstractmethod
     def steps(self, folds: Folds, overfits: list[Overfit]) -> tuple[list[Step], list[float] | None]:

@@ -68,7 +68,7 @@ class PublishedProcedure(Procedure):
             self.cv if isinstance(self.cv, list) else stratified_splits(layer, rows, rng, self.cv)
         )
 
-    def overfit(self, stack: GrowingStack, runner: Runner) -> Overfit:
+    def overfit(self, stack: GrowingStack, runner: Runner, step: Step | None = None) -> Overfit:
         """A training row sees its own cluster. Only a complete row can be a centre."""
         training = stack.training
         layer, rows = training.stage.layer, training.seen

@@ -85,7 +85,7 @@ class Search:
             schedule = stage.extension.schedule(self.schedule)
             with monitor.stage(f"sampling layer {depth}", schedule.sweeps):
                 growing = growing or self._start(first, self.rows)
-                overfit = self.procedure.overfit(growing, self.runner)
+                overfit = self.procedure.overfit(growing, self.runner, stage.extension.step)
                 seed = child_seed(self.seed, 3, depth)
                 growing = growing.grown(
                     overfit, stage.extension.step, schedule, seed, self.runner

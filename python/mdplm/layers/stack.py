@@ -31,6 +31,7 @@ class Step:
     """
 
     noise_rate: float = FULL_RATE
+    tree_share: float = 0.0  # of the default's direction
     sharpens: bool = False
 
     @property
@@ -44,6 +45,11 @@ class Extension(ABC, Generic[D]):
     """What leads from one layer to the next: that layer's offset and covariates."""
 
     step: Step = Step()
+
+    @property
+    def replaced(self) -> float:
+        """The share of the mean below that the next layer's offset does without."""
+        return 0.0
 
     @abstractmethod
     def direction_at(self, below: "Prediction") -> D: ...
@@ -236,6 +242,11 @@ class Stack:
     @property
     def family(self) -> Family:
         return self.stages[0].layer.outcome.family
+
+    def part_of(self, layer: int) -> float:
+        """Roughly, how much of that layer's mean is left in the prediction."""
+        later = [(s.share, s.extension) for s in self.stages[layer + 1 :] if s.extension]
+        return float(np.prod([1 - share * extension.replaced for share, extension in later]))
 
     def through(self, layer: int) -> "Stack":
         return Stack(self.stages[: layer + 1])
