@@ -63,6 +63,28 @@ def test_linear_data_stop_at_layer_zero():
     assert depths.count(0) >= 9
 
 
+@pytest.mark.filterwarnings("error::mdplm.ConvergenceWarning")
+def test_a_curve_gets_a_short_layer_zero_but_enough_draws_of_the_mean_and_no_warning():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (800, 3))
+    y = rng.normal(np.sin(3 * x[:, 0]) * x[:, 1] + x[:, 2] ** 2, 0.02)
+    result = mdplm.MDPLM(y, x).fit(seed=1)
+    assert result.layer > 0
+    assert result.n_clusters.size < 100
+    assert len(np.unique(result.mean_draws(x[:1] + 0.1))) >= 500
+
+
+def test_with_no_later_layer_the_default_fit_is_the_dpglms():
+    table = datasets.dose_response(seed=2)
+    layered, plain = (
+        m.from_formula("relief ~ .", table).fit(seed=1) for m in (mdplm.MDPLM, mdplm.DPGLM)
+    )
+    assert layered.layer == 0
+    assert layered.n_clusters.size == plain.n_clusters.size
+    assert (layered.diagnostics.ess[layered.diagnostics.index.str.startswith("coef")] > 400).all()
+    np.testing.assert_allclose(layered.params, plain.params, atol=0.3)
+
+
 def test_the_settings_are_obeyed():
     table = datasets.line_and_cubic(seed=0)
     result = quick("y ~ .", table, mdplm.MDPLM, layers=2, noise_rates=[0.03], cv=TimeSeriesSplit(2))

@@ -110,8 +110,8 @@ def fit_kernel(
     ]
     active = max(np.sum(~points.is_quiet), 1)
     usual = np.log([[np.sqrt(3 / active)], [np.sqrt(3 / 4) / active]])
-    # The quiet columns together start with less than one other's say.
-    usual = usual - np.log(2 * (1 + points.is_quiet.sum())) * points.is_quiet
+    # The quiet columns together start with one other's say.
+    usual = usual - np.log(max(points.is_quiet.sum(), 1)) * points.is_quiet
     owners = np.r_[points.owners, count + points.owners, 2 * count + np.arange(3)]
     firsts = np.flatnonzero(np.diff(owners, prepend=-1))
 

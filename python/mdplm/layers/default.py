@@ -105,7 +105,7 @@ class DefaultProcedure(Procedure):
 
         totals = np.array([[losses(Step(r, c)).sum() for r in self.rates] for c in _TREE_SHARES])
         # Few rows cannot tell the steps apart, and the posterior mean then beats the mode.
-        odds = special.softmax(-np.nan_to_num(totals, nan=np.inf))
+        odds = special.softmax(-np.nan_to_num(totals, nan=1e300))
         row = np.abs(np.subtract(_TREE_SHARES, odds.sum(axis=1) @ _TREE_SHARES)).argmin()
         column = np.abs(np.subtract(self.rates, odds.sum(axis=0) @ self.rates)).argmin()
         best, below = Step(self.rates[column], _TREE_SHARES[row]), folds[0].training

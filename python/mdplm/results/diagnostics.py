@@ -59,6 +59,7 @@ def probe(fit: Fit) -> tuple[dict[str, np.ndarray], float]:
         if parts.size
         else np.nan
     )
+    error *= stack.part_of(fit.focus)
     values = values.reshape(*shape, len(rows), -1)[..., -1]
     reported = spaced(len(rows), _REPORTED_ROWS)
     return {f"{name}[{positions[i]}]": values[..., i].copy() for i in reported}, float(error)
@@ -72,7 +73,7 @@ def _is_drifting(fit: Fit) -> bool:
         return False
     drift = abs(np.mean(trace[:, -quarter:] - trace[:, :quarter]))
     noise = np.sqrt(np.mean(trace[:, -2 * quarter :].var(axis=1, ddof=1)) / len(trace))
-    return bool(drift > max(4 * noise, _DRIFT * fit.n_rows))
+    return bool(drift > 4 * noise and drift * fit.stack.part_of(fit.focus) > _DRIFT * fit.n_rows)
 
 
 def parameter_rows(diagnostics: pd.DataFrame) -> pd.DataFrame:
