@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 import mdplm
+from mdplm.mixture.fitted import Layer
 from mdplm.mixture.fitting import LayerFit
-from mdplm.mixture.sampling import Run, Schedule
+from mdplm.mixture.sampling import Run, Schedule, gather
 from mdplm.mixture.stages import Stages
 from mdplm.running import Monitor, Runner
 from samples import quick, respond, two_lines
@@ -46,6 +47,26 @@ def test_joined_stages_are_one_chain_thinned_more(monkeypatch):
     whole = Stages(problem, schedule, SEED, Runner()).run(stages.schedule)
     for name in ("parameters", "labels", "n_clusters", "log_likelihood"):
         np.testing.assert_array_equal(getattr(joined, name), getattr(whole, name))
+
+
+def test_only_a_chain_whose_extra_population_explains_nothing_starts_afresh():
+    fit = layer_fit(two_lines(2600)[0])
+    schedule = Schedule(1, 100, 10, 1)
+
+    def idle(*counts):
+        problems = [replace(fit.problem, n_components=count) for count in counts]
+        chains = [
+            Run(each, schedule, 0, SEED).through([(schedule, 1)], Monitor()) for each in problems
+        ]
+        return list(
+            fit._idle_chains(Layer(fit.layout, gather(chains, fit.problem, schedule), None))
+        )
+
+    assert idle(2, 3, 2) == [1] and idle(1, 2, 2) == []
+    stages = Stages(fit.problem, replace(schedule, chains=2), SEED, Runner())
+    stages.first(None)
+    assert stages.restarted(np.array([1])).count == 20
+    assert [chain["warmup"] for chain in stages._latest] == [0, 100]
 
 
 def test_a_quick_run_settles_real_populations_and_gives_up_on_a_curve():

@@ -17,6 +17,8 @@ from mdplm.mixture.sampling import Problem, Schedule, gather
 from mdplm.mixture.stages import STRAY_SAMPLE_SIZE, Stages, quick_budget
 from mdplm.running import Runner
 
+_FEW_ROWS, _ENDING_DRAWS = 2500, 10
+
 
 class LayerFit:
     """A layer ready to sample. It outlives an interrupt, to give the draws so far."""
@@ -81,6 +83,9 @@ class LayerFit:
                 return self._layer(draws, runner)
             # Each check is costlier than the last, and waits until that one has passed.
             layer, traces = Layer(self.layout, draws, self.groups), draws.n_clusters[None]
+            if more := stages.restarted(self._idle_chains(layer)):
+                draws = more
+                continue
             if fewest_draws(traces) > STRAY_SAMPLE_SIZE or stages.count > 1:
                 traces = np.stack(Populations(layer, self.rows).checked_traces())
             if is_scored := (fewest := fewest_draws(traces)) > LEAST_SAMPLE_SIZE:
@@ -91,6 +96,23 @@ class LayerFit:
             if (more := stages.longer(traces, fewest)) is None:
                 return layer if is_scored else self._layer(draws, runner)
             draws = more
+
+    def _idle_chains(self, layer: Layer) -> np.ndarray:
+        """Those that end with extra populations which explain nothing more.
+
+        These are left over from the start, and on a large table may outlast any budget.
+        """
+        counts = layer.draws.n_clusters
+        last = np.arange(counts.size).reshape(counts.shape)[:, -_ENDING_DRAWS:]
+        extra = counts.ravel()[last].min(axis=1)
+        extra -= extra.min()
+        if len(self.rows) <= _FEW_ROWS or not extra.any():
+            return np.zeros(0, dtype=int)
+        ends = replace(layer, draws=layer.draws.take(last))
+        logs = sum(map(ends.log_likelihoods, self.rows.pieces(8192)), np.zeros(1))
+        scores = logs.reshape(last.shape).mean(axis=1)
+        gains = scores - scores[extra == 0].max()
+        return np.flatnonzero((extra > 0) & (gains < layer.draws.parameters.shape[1]))
 
     def run_unchecked(self, seed: np.random.SeedSequence, runner: Runner) -> Layer:
         """For a layer that only predicts, and needs no traces."""

@@ -11,7 +11,15 @@ import numpy as np
 
 from mdplm.mixture.convergence import LEAST_SAMPLE_SIZE, effective_size, fewest_draws, r_hat
 from mdplm.mixture.draws import Draws
-from mdplm.mixture.sampling import Problem, Run, Schedule, check_memory, gather, label_stride
+from mdplm.mixture.sampling import (
+    Problem,
+    Run,
+    Schedule,
+    check_memory,
+    child_seed,
+    gather,
+    label_stride,
+)
 from mdplm.running import Runner
 
 # About a second of one core's work
@@ -22,7 +30,7 @@ _MOST_THIN, _FIRST_WARMUP = 40, 150
 # Fewer effective draws than the first mean that some chain was still on its way. Fewer than the
 # second, in each half of the chains, mean that they are not merely waiting for a straggler.
 STRAY_SAMPLE_SIZE, _STUCK_SAMPLE_SIZE = 100, 15
-_SCOUT_DRAWS = 25
+_SCOUT_DRAWS, _MOST_RESTARTS = 25, 3
 # Chains that differ in their counts, and average more populations than this, are tracing a curve.
 _MANY = 7
 
@@ -42,6 +50,7 @@ class Stages:
         check_memory(problem, full)
         self._problem, self._full, self._runner = problem, full, runner
         self._runs = [Run(problem, full, number, seed) for number in range(full.chains)]
+        self._first_stages = [0] * full.chains  # of each run
         self._stages: list[Schedule] = []
         self._efforts: list[float] = []
         self._latest: list[dict[str, Any]] = []
@@ -54,10 +63,14 @@ class Stages:
             self._runner.monitor.extend(stage.chains * stage.draws * stage.thin)
         self._efforts.append(self._effort() if self._stages else 1.0)
         self._stages.append(stage)
-        plan, monitor = list(zip(self._stages, self._efforts, strict=True)), self._runner.monitor
+        plan = list(zip(self._stages, self._efforts, strict=True))
         jobs = (
-            partial(run.through, [step for step in plan if run.number < step[0].chains], monitor)
-            for run in self._runs[: stage.chains]
+            partial(
+                run.through,
+                [step for step in plan[first:] if run.number < step[0].chains],
+                self._runner.monitor,
+            )
+            for run, first in zip(self._runs[: stage.chains], self._first_stages, strict=False)
         )
         earlier, self._latest = self._latest, self._runner.map(jobs)
         self._spent += sum(chain["work"] for chain in self._latest)
@@ -133,6 +146,16 @@ class Stages:
         affordable = (budget - self._spent) / (last.chains * last.draws * sweep_work)
         most = int(min(affordable, _MOST_THIN - last.thin))
         return most if most + last.thin >= 1.3 * self.schedule.thin and most >= last.thin / 2 else 0
+
+    def restarted(self, chains: np.ndarray) -> Draws | None:
+        """Repeats the last stage, with those chains started afresh, if there is room."""
+        if not len(chains) or self.count > _MOST_RESTARTS or self._room() < self._stages[-1].thin:
+            return None
+        for number in chains:
+            run = self._runs[number]
+            self._runs[number] = replace(run, seed=child_seed(run.seed, number, self.count))
+            self._first_stages[number] = self.count
+        return self.run(self._stages[-1])
 
     def longer(self, traces: np.ndarray, fewest: float) -> Draws | None:
         """Runs another stage if that could help the traces, whose least effective size is given."""
