@@ -11,7 +11,7 @@ STRETCHES = 2 ** (np.arange(-12, 17) / 8)
 _LEVEL, _LARGEST_MISS, _SPARE_ROWS = 0.9, 0.015, 6
 _MOST_ROWS_A_FOLD = 1000
 _MANY_CLUSTERS, _SEVERAL_CLUSTERS, _FEW_ROWS_EACH = 10, 5, 25
-_FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 60, 300, 20_000
+_FEWEST_ROWS = 60
 
 
 def calibration_splits(layer: Layer, rows: Rows, rng: np.random.Generator) -> list[Split]:
@@ -27,9 +27,9 @@ def calibration_splits(layer: Layer, rows: Rows, rng: np.random.Generator) -> li
         and layer.outcome.is_gaussian
         and rows.group is None
         and is_smoother
-        and _FEWEST_ROWS <= n <= _MOST_ROWS
+        and n >= _FEWEST_ROWS
     ):
-        return stratified_splits(layer, rows, rng, 8)[: 8 if n <= _ENOUGH_ROWS else 4]
+        return stratified_splits(layer, rows, rng, None)
     return []
 
 
