@@ -22,7 +22,7 @@ from scipy import special
 import mdplm
 from peers import bart
 
-MODELS = ("glm", "bart", "mdplm")
+MODELS = ("dpglm", "glm", "bart", "mdplm")
 TAILS = [0.05, 0.95]
 
 
@@ -99,9 +99,9 @@ def mean_draws(
         draws = bart(x.to_numpy(float), y * 1.0, asked.to_numpy(float), is_binary).y_hat_test.T
         return {"BART": special.ndtr(draws) if is_binary else draws}
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", mdplm.ConvergenceWarning)
-        result = mdplm.MDPLM(y, x, family=family).fit(seed=seed, n_jobs=1)
-    return {"DPGLM": result.mean_draws(asked, layer=0), "MDPLM": result.mean_draws(asked)}
+        warnings.simplefilter("ignore")
+        result = getattr(mdplm, model.upper())(y, x, family=family).fit(seed=seed, n_jobs=1)
+    return {model.upper(): result.mean_draws(asked)}
 
 
 def replicate(name: str, models: list[str], seed: int) -> list[dict[str, object]]:
