@@ -40,7 +40,8 @@ plt.show()
 
 # %% [markdown]
 # Each population is linear with constant noise, so a type whose costs follow a curve may take
-# several. The fit warns if its chains then differ on them.
+# several. Here the chains differ on them, as the warning says: read the plot as pieces of a
+# prediction, and not as types.
 #
 # ## Step 2: noise rates and depth
 #
@@ -93,7 +94,7 @@ for ax, (rows, table) in zip(panels(2, sharex=True, sharey=True), tables.items()
 # %% [markdown]
 # ## Other choices
 #
-# The default procedure asks more of a layer before it keeps one. And since a cost ratio is positive
+# The default procedure keeps a layer only if it predicts better. And since a cost ratio is positive
 # and its effects multiply, a gamma family with its log link may suit it better than any number of
 # Gaussian layers. The last model also takes the logarithm of the project's cost, as the simulation
 # does, so it has an advantage that a real analysis would have to earn.
@@ -121,7 +122,8 @@ say(
     f"On the new projects, *{scores.MSE.idxmin()}* has the least MSE, and",
     f"*{scores.log_score.idxmax()}* the best log score. Beside gradient boosting, the default",
     f"MDPLM's MSE is {versus(comparison, 'default MDPLM', 'gradient boosting', 'MSE')}.",
-    "Coverage is that of 90% intervals.",
+    "Coverage is that of 90% intervals. The published procedure sizes its own on residuals that it",
+    f"has fitted, so they cover {scores.coverage['published MDPLM']:.0%}.",
 )
 scores
 
