@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LassoCV
 
 from mdplm._native import core
 from mdplm.gp import patches
 from mdplm.gp.kernel import LEVEL_GAP, Kernel, Points, fit_kernel
+from mdplm.gp.linear import fit_line
 from mdplm.gp.paths import PriorPaths
 from mdplm.gp.process import GaussianProcess
 from mdplm.layers.direction import DirectionAt
@@ -113,6 +115,20 @@ def test_the_line_leaves_each_row_out_too():
     for row, others in enumerate(~np.eye(30, dtype=bool)):
         heights = np.linalg.solve(covariance[np.ix_(others, others)], targets[others])
         np.testing.assert_allclose(left_out[row], covariance[row, others] @ heights, atol=1e-4)
+
+
+def test_a_line_on_more_columns_than_rows_is_as_good_as_the_lasso():
+    ratios = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        x = np.column_stack(
+            [np.ones(1100), rng.normal(size=(1100, 1)) + rng.normal(size=(1100, 200))]
+        )
+        y = rng.normal(x[:, 1:9] @ rng.normal(size=8))
+        slopes = fit_line(x[:100], np.arange(201), y[:100, None], np.ones(100), is_sparse=True)
+        theirs = LassoCV(cv=3).fit(x[:100], y[:100]).predict(x[100:])
+        ratios.append(rmse(x[100:] @ slopes[:, 0], y[100:]) / rmse(theirs, y[100:]))
+    assert np.mean(ratios) < 1.05
 
 
 def test_noise_does_not_pass_for_a_rough_signal():

@@ -46,7 +46,8 @@ LEE = pd.DataFrame(
 # `procedure="published"` follows the dissertation: a layer is kept if it lowers cMSE, a blend of
 # training and validation error. The default procedure leaves a row's own response out of the
 # covariate that a layer adds, and keeps the layer only if a validation score improves by more than
-# its noise. Under either, layer 0 is the DPLM with that procedure.
+# its noise. Under either, layer 0 is the DPLM with that procedure. On so few rows some fits warn
+# that their chains differ; we keep them all.
 
 # %%
 records, examples, steps = [], {}, []
@@ -114,7 +115,8 @@ def plot_errors(name):
 #
 # The response lies on one plane where x2 > x1, and on a far lower one elsewhere. The planes are
 # easy to find. The hard part is the boundary, since a cluster's covariates are modelled as normal
-# and these fill a triangle.
+# and these fill a triangle. Forty rows give weak evidence for a layer, so the default procedure
+# often stops at layer 0, and the bolder published one does better.
 
 # %%
 report("hidden effect")

@@ -157,12 +157,17 @@ for model, baseline in [
         f"the error rate is {versus(many, model, baseline, 'error_rate')},",
         f"and the Brier score is {versus(many, model, baseline, 'Brier')}.",
     )
-gap = (
-    many.differences("logit7").set_index(["model", "metric"]).loc["published layer 1", "error_rate"]
-)
-say(
-    "**The claim does not reproduce with the published procedure**, as this package reads it. That"
-    " reading differs from his text where formulas are misprinted or priors improper."
-    if gap.difference > 2 * gap.std_error
-    else "These splits give no reason to doubt the claim."
-)
+gaps = many.differences("logit7").set_index(["model", "metric"]).loc["published layer 1"]
+is_worse = gaps.difference > 2 * gaps.std_error
+if is_worse["error_rate"] or is_worse["Brier"]:
+    say(
+        "**With the published procedure, the claim does not reproduce"
+        + (
+            "**."
+            if is_worse["error_rate"]
+            else " for probabilities**; error rates are too noisy to tell."
+        ),
+        "Our reading of it differs from his text where formulas are misprinted or priors improper.",
+    )
+else:
+    say("These splits give no reason to doubt the claim.")

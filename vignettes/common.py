@@ -53,7 +53,7 @@ def verdict(difference, std_error):
         words = "not clearly different"
     else:
         words = "**higher**" if difference > 0 else "**lower**"
-    return f"{words} ({difference:+.3g}, standard error {std_error:.2g})"
+    return f"{words} ({round(difference, 6):+.3g}, standard error {std_error:.2g})"
 
 
 def versus(comparison, model, baseline, metric):

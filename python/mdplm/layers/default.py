@@ -25,7 +25,7 @@ _TREE_SHARES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 _IN_A_FOLD, _IN_THE_END = Effort(375, 750, 0.2), Effort(750, 1500, 0.08)
 # A layer must lower the score by one standard error, by this much for each row, and by this much
 # in all, which is about what a useless parameter can gain by chance.
-_LEAST_FOR_A_ROW, _LEAST_IN_ALL = 0.002, 3.0
+_LEAST_FOR_A_ROW, _LEAST_IN_ALL = 0.002, 2.0
 # The whole distribution's part in the score. It is small because sharp modes can move a log density
 # by far more than any error of the mean.
 _DISTRIBUTION_WEIGHT = 0.2
