@@ -40,7 +40,7 @@ def coverage(layer: Layer, validation: Rows) -> np.ndarray:
     rows = validation.thinned(_MOST_ROWS_A_FOLD)
     mixture = layer.mixture(rows)
     # A row's normal score is smooth in the stretch, so a few stretches suffice.
-    knots = STRETCHES[::4]
+    knots = STRETCHES[::7]
     tails = np.clip([mixture.stretched(s).cdf(rows.response.y) for s in knots], 1e-15, 1 - 1e-15)
     scores = PchipInterpolator(np.log(knots), special.ndtri(tails))(np.log(STRETCHES))
     return np.abs(scores) <= special.ndtri((1 + _LEVEL) / 2)

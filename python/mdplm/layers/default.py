@@ -26,6 +26,8 @@ _IN_A_FOLD, _IN_THE_END = Effort(375, 750, 0.2), Effort(750, 1500, 0.08)
 # A layer must lower the score by one standard error, by this much for each row, and by this much
 # in all, which is about what a useless parameter can gain by chance.
 _LEAST_FOR_A_ROW, _LEAST_IN_ALL = 0.002, 2.0
+# Above layer 1, a smaller gain only repairs the folds' quick fits.
+_LEAST_HIGHER_UP = 0.015
 # The whole distribution's part in the score. It is small because sharp modes can move a log density
 # by far more than any error of the mean.
 _DISTRIBUTION_WEIGHT = 0.2
@@ -58,7 +60,8 @@ def _scores(folds: Folds) -> np.ndarray:
 
 
 def _is_clear(gains: np.ndarray, folds: Folds) -> bool:
-    least = max(_LEAST_FOR_A_ROW * len(gains), _LEAST_IN_ALL)
+    for_a_row = _LEAST_HIGHER_UP if folds[0].training.below else _LEAST_FOR_A_ROW
+    least = max(for_a_row * len(gains), _LEAST_IN_ALL)
     groups = [g for fold in folds if (g := fold.validation.given.group) is not None]
     if groups:
         gains = np.bincount(np.unique(np.concatenate(groups), return_inverse=True)[1], gains)

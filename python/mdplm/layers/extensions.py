@@ -114,6 +114,9 @@ class UngroupedExtension(ProcessExtension):
     def schedule(self, first: Schedule) -> Schedule:
         return first.shortened(chains=2, warmup=60, draws=24) if first.open_ended else first
 
+    def fold_schedule(self, first: Schedule) -> Schedule:
+        return first.shortened(chains=1, warmup=60, draws=12)
+
     def predicting(self, layer: Layer) -> Layer:
         """Clusters on x_e alone overlap, so each adds a term to every row: few draws suffice."""
         return layer if self.step.sharpens else layer.thinned

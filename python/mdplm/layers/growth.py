@@ -11,7 +11,7 @@ from mdplm.mixture.fitted import Layer
 from mdplm.mixture.fitting import LayerFit
 from mdplm.mixture.layout import Recipe
 from mdplm.mixture.sampling import Schedule
-from mdplm.running import Monitor, Runner
+from mdplm.running import Runner
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class GrowingStack:
 
     @classmethod
     def start(
-        cls, recipe: Recipe, layer: Layer, parts: list[Rows], monitor: Monitor
+        cls, recipe: Recipe, layer: Layer, parts: list[Rows], runner: Runner
     ) -> "GrowingStack":
         predictions = [Prediction(Stage(layer, is_covered=True), rows, rows) for rows in parts]
-        return cls(recipe, layer, predictions)._with_means(monitor)
+        return cls(recipe, layer, predictions)._with_means(runner)
 
     @property
     def training(self) -> Prediction:
@@ -63,14 +63,14 @@ class GrowingStack:
         layer = fit.run_unchecked(seed, runner) if others else fit.run(seed, runner)
         stage, seen = Stage(layer, extension), [rows, *(extension.rows_for(*o) for o in others)]
         parts = [part.above(stage, rows) for part, rows in zip(self.parts, seen, strict=True)]
-        return replace(self, parts=parts)._with_means(runner.monitor)
+        return replace(self, parts=parts)._with_means(runner)
 
     def adjusted(self, **settings: float) -> "GrowingStack":
         """With another share or stretch for the last layer."""
         return replace(self, parts=[part.adjusted(**settings) for part in self.parts])
 
-    def _with_means(self, monitor: Monitor) -> "GrowingStack":
+    def _with_means(self, runner: Runner) -> "GrowingStack":
         """Computed inside the job, and so in parallel."""
         for part in self.parts:
-            part.population_mean(monitor)
+            part.population_mean(runner)
         return self

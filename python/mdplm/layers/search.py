@@ -84,7 +84,7 @@ class Search:
             assert stage.extension is not None
             schedule = stage.extension.schedule(self.schedule)
             with monitor.stage(f"sampling layer {depth}", schedule.sweeps):
-                growing = growing or self._start(first, self.rows)
+                growing = growing or self._start(first, self.runner, self.rows)
                 overfit = self.procedure.overfit(growing, self.runner, stage.extension.step)
                 seed = child_seed(self.seed, 3, depth)
                 growing = growing.grown(
@@ -105,15 +105,17 @@ class Search:
             if layer:
                 self.stack, self.first_schedule = Stack([Stage(layer)]), fit.schedule
 
-    def _start(self, layer: Layer, training: Rows, *validation: Rows) -> GrowingStack:
+    def _start(
+        self, layer: Layer, runner: Runner, training: Rows, *validation: Rows
+    ) -> GrowingStack:
         parts = [training.take(self.procedure.carried_up(training)), *validation]
-        return GrowingStack.start(self.recipe, layer, parts, self.runner.monitor)
+        return GrowingStack.start(self.recipe, layer, parts, runner)
 
     def _plain_fold(self, number: int, split: Split) -> GrowingStack:
         training, validation = map(self.rows.take, split)
         fit = LayerFit(self.recipe, training, self.plain_fold_schedule)
         layer = fit.run_unchecked(child_seed(self.seed, 2, 0, number), self.runner.inline())
-        return self._start(layer, training, validation)
+        return self._start(layer, self.runner.inline(), training, validation)
 
     def _choose(self, splits: list[Split]) -> list[Stage]:
         """One fold's stage for each layer that is kept."""
@@ -148,7 +150,7 @@ class Search:
                     fold.grown,
                     overfit,
                     step,
-                    self.fold_schedule,
+                    overfit.extension.fold_schedule(self.fold_schedule),
                     child_seed(self.seed, 2, depth, number),
                     inline,
                 )

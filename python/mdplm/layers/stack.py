@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from mdplm.mixture.fitted import Layer
 from mdplm.mixture.layout import Recipe
 from mdplm.mixture.mixture import Mixture
 from mdplm.mixture.sampling import Schedule
-from mdplm.running import Monitor
+from mdplm.running import Monitor, Runner
 
 FULL_RATE = 0.1
 # Of the mean under a later layer, which needs few of layer 0's own
@@ -75,6 +76,10 @@ class Extension(ABC, Generic[D]):
     def schedule(self, first: Schedule) -> Schedule:
         """The next layer's in the final fit, from layer 0's."""
         return replace(first, open_ended=False)
+
+    def fold_schedule(self, first: Schedule) -> Schedule:
+        """Likewise in a fold."""
+        return first
 
     def predicting(self, layer: Layer) -> Layer:
         """The next layer, with the draws that its predictions use."""
@@ -157,14 +162,17 @@ class Prediction:
         log_density = self._log_density if stage.stretch == self.stage.stretch else None
         return replace(self, stage=stage, _log_density=log_density)
 
-    def population_mean(self, monitor: Monitor | None = None) -> np.ndarray:
+    def population_mean(self, runner: Runner | None = None) -> np.ndarray:
         """The mean for a new group."""
         if self._mean is None:
-            means = []
-            for piece in self.seen.ungrouped().pieces(4096):
-                (monitor or Monitor()).advance()
-                means.append(self.stage.predicting.mean(piece))
-            self._mean = np.concatenate(means)
+            runner, layer = runner or Runner(), self.stage.predicting
+
+            def mean(piece: Rows) -> np.ndarray:
+                runner.monitor.advance()
+                return layer.mean(piece)
+
+            jobs = (partial(mean, piece) for piece in self.seen.ungrouped().pieces(4096))
+            self._mean = np.concatenate(runner.map(jobs, in_process=True))
         if self.below is None or self.stage.share == 1:
             return self._mean
         return self._mean + (1 - self.stage.share) * (self.below.population_mean() - self._mean)
