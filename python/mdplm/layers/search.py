@@ -65,7 +65,9 @@ class Search:
 
         ``stack`` can be used at whatever point this is interrupted.
         """
-        is_quick = self.procedure.may_cover and self.schedule == Schedule.for_rows(len(self.rows))
+        # A schedule or a count of populations shows that the user wants layer 0 for itself.
+        is_usual = self.schedule == Schedule.for_rows(len(self.rows))
+        is_quick = self.procedure.may_cover and is_usual and self.recipe.n_components is None
         first = self._plain_layer(is_quick)
         if is_quick and first.draws.count < self.schedule.chains * self.schedule.draws:
             # It stopped early, so its sweeps are costly, and a fold's get no more.
