@@ -9,13 +9,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from mdplm.data.response import Response
-from mdplm.families import Family, Multinomial, Normal, VonMises
+from mdplm.families import Normal
 from mdplm.gp.kernel import Kernel, Points, fit_kernel
 from mdplm.gp.linear import fit_line
 from mdplm.gp.process import GaussianProcess, Kriged
 from mdplm.layers.inputs import Inputs, over_copies
 from mdplm.layers.stack import Prediction, Step
+from mdplm.layers.targets import Targets, plain_predictor
 from mdplm.running import Runner
 from mdplm.trees import Trees, fit_trees
 
@@ -57,48 +57,13 @@ class DirectionAt:
         return below.family.link(below.population_mean()) + self.taken(step)
 
 
-def _plain(below: Prediction) -> np.ndarray:
-    """The plain model's linear predictor, less the user's offset. Angles have no straight line."""
-    plain = below.family.link(below.population_mean()) - below.given.response.offset
-    if isinstance(below.family, Multinomial):
-        return plain - plain.mean(axis=1, keepdims=True)
-    return plain * (not isinstance(below.family, VonMises))
-
-
-def _working(family: Family, response: Response, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Residuals on the link scale, with one weight for each row."""
-    residuals, by_class = family.working(response, mean)
-    weights = by_class.mean(axis=1)
-    return residuals * by_class / weights[:, None], np.clip(weights / weights.mean(), 1e-6, 1e3)
-
-
-def _link_line(family: Family, response: Response, values: np.ndarray) -> tuple[float, np.ndarray]:
-    """The slope and intercepts that turn least-squares predictions of labels into log odds."""
-    centre = values.mean(axis=0)
-    slope, level = 1.0, centre
-    for _ in range(100):
-        eta = response.offset + level + slope * (values - centre)
-        residuals, weights = family.working(response, family.inverse_link(eta))
-        pulls, totals = residuals * weights, weights.sum(axis=0)
-        moved = np.sum(weights * (values - centre), axis=0) / totals
-        apart = values - centre - moved
-        # The prior on the slope keeps classes that separate from sending it to infinity.
-        step = (np.sum(pulls * apart) + (1 - slope) / 10) / (np.sum(weights * apart**2) + 1 / 10)
-        rise = pulls.sum(axis=0) / totals - step * moved
-        # Shortened like this, a Newton step cannot lower a logistic likelihood (Bach 2010).
-        if (most := np.abs(rise + step * (values - centre)).max()) < 1e-3:
-            break
-        slope, level = slope + step * np.log1p(most) / most, level + rise * np.log1p(most) / most
-    return slope, level - slope * centre
-
-
 @dataclass(frozen=True)
 class Direction:
     """The process was fitted to ``targets`` with ``weights``, at the inputs ``training``.
 
-    ``trend`` has the coefficients of the straight line. Their sum is multiplied by ``slope`` and
-    added to ``shift``. It and the trees pass the ``bounds`` no further than the plain model does,
-    since under a curved link one far row could otherwise own the mean.
+    ``trend`` has the coefficients of the straight line. Line plus process is multiplied by
+    ``slope`` and added to ``shift``. That and the trees pass the ``bounds`` no further than the
+    plain model does, since under a curved link one far row could otherwise own the mean.
     """
 
     inputs: Inputs
@@ -123,27 +88,12 @@ class Direction:
         effort: Effort,
         runner: Runner,
     ) -> tuple["Direction", DirectionAt]:
-        """The direction, and its values on the training rows. Without a ``kernel``, one is learned.
-
-        Residuals are from the mean that knows each row's group, so as not to smooth the differences
-        between groups.
-        """
-        rows, family = below.given, below.family
-        response, is_whole = rows.response, rows.group is None and below.below is None
-        released = around = is_whole * _plain(below)
-        mean = below.mean()
-        # Around a confident model, one surprising label would have a huge residual.
-        is_labelled = is_whole and family.has_labels(response)
-        if is_labelled:
-            around = family.baseline(response)
-            mean = family.inverse_link(response.offset + around)
-        residuals, weights = _working(family, response, mean)
-        targets, values = around + residuals, inputs.read(rows)
+        """Also its values on the training rows. Without a ``kernel``, one is learned."""
+        rows, working = below.given, Targets.of(below)
+        targets, weights, values = working.values, working.weights, inputs.read(rows)
         filled, gaps, copies = inputs.filled(values, values)
-        points, (design, owners, places) = (
-            inputs.points(filled),
-            inputs.line_design(filled, is_whole),
-        )
+        points = inputs.points(filled)
+        design, owners, places = inputs.line_design(filled, working.is_whole)
 
         # The kernel is learned around a line, as far as the rows can pin one down.
         line = design @ fit_line(design, owners, targets, weights, is_sparse=True)
@@ -163,7 +113,7 @@ class Direction:
             )
             trend = np.zeros((len(places), slopes.shape[1]))
             trend[places], data = slopes, (values, targets - design @ slopes, trusted)
-            return cls(inputs, trend, float(is_whole), process, *data), left_out
+            return cls(inputs, trend, float(working.is_whole), process, *data), left_out
 
         used, forest = runner.both(partial(learned, weights), boosted)
         direction, left_out = smoothed(used, weights)
@@ -177,23 +127,18 @@ class Direction:
             trusted = np.maximum(weights / (1 + excess), 1e-6)
             direction, left_out = smoothed(learned(trusted), trusted)
 
-        def restored(values: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-            slope, shift = (
-                _link_line(family, response, values) if is_labelled else (1.0, 0 * values[0])
-            )
-            return slope, shift, slope * values + shift
-
-        slope, shift, smooth = restored(left_out.mean)
+        slope, shift, smooth = working.restored(left_out.mean)
         # Where the line is not used, its intercept is.
-        shift = shift + (not is_whole) * direction.trend[0]
+        shift = shift + (not working.is_whole) * direction.trend[0]
         direction, stepped = replace(direction, slope=slope, shift=shift), smooth
         if forest:
-            slope, shift, stepped = restored(forest[1])
+            slope, shift, stepped = working.restored(forest[1])
             direction = replace(direction, trees=forest[0].mapped(slope, shift))
-        if not isinstance(family, Normal):
-            direction = replace(direction, bounds=(smooth.min() - 1, smooth.max() + 1))
-        ends = smooth - released, stepped - released
-        return direction, DirectionAt(*ends, points, left_out.isolation, doubt)
+        ends = np.array([smooth, stepped])
+        if not isinstance(below.family, Normal):
+            direction = replace(direction, bounds=(ends.min() - 1, ends.max() + 1))
+        smooth, stepped = ends - direction.released * plain_predictor(below)
+        return direction, DirectionAt(smooth, stepped, points, left_out.isolation, doubt)
 
     def at(self, below: Prediction) -> DirectionAt:
         inputs = self.inputs
@@ -206,7 +151,7 @@ class Direction:
             # Trees are flat beyond the data, where the line must go on.
             onwards = self._line(filled) - self._line(filled - beyond)
             stepped = self.trees.at(points.coded) + self.slope * onwards
-        plain, (low, high) = self.released * _plain(below), self.bounds
+        plain, (low, high) = self.released * plain_predictor(below), self.bounds
         smooth, stepped = np.clip(
             [smooth, stepped], np.minimum(low, plain), np.maximum(high, plain)
         )
