@@ -6,15 +6,15 @@ import pandas as pd
 import mdplm
 from inputs import Inputs, run_studies
 
-# The splits that we run, and TabPFN v2's RMSE and NLPD over all of them. The source is the GitHub
+# The number of splits, and TabPFN v2's mean RMSE and NLPD over them. The source is the GitHub
 # repository ayhamo/Probabilistic_Point_Estimations at 91d24b7. Its NLPD on wine reflects only
 # that the response is a whole number.
 TABLES = {
     "concrete": (20, 3.864, 2.215),
     "energy": (20, 0.423, 0.150),
-    "kin8nm": (3, 0.0704, -1.272),
-    "power": (10, 3.005, 2.278),
-    "protein": (1, 3.527, 1.732),
+    "kin8nm": (20, 0.0704, -1.272),
+    "power": (20, 3.005, 2.278),
+    "protein": (5, 3.527, 1.732),
     "wine": (20, 0.626, np.nan),
     "yacht": (20, 0.417, -0.731),
 }

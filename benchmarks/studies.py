@@ -75,7 +75,7 @@ def baseline_error(name: str, train: pd.DataFrame, test: pd.DataFrame) -> float:
     if name == "solar":
         model = PoissonRegressor(alpha=0.1)  # a level with no flares has no finite coefficient
     else:
-        model = GaussianProcessRegressor(1.0 * RBF() + WhiteKernel(0.3))
+        x, model = (x - x.mean()) / x.std(), GaussianProcessRegressor(1.0 * RBF() + WhiteKernel(0.3))
     return np.mean((model.fit(x[: len(train)], train.y).predict(x[len(train) :]) - test.y) ** 2)
 
 
