@@ -75,7 +75,8 @@ def baseline_error(name: str, train: pd.DataFrame, test: pd.DataFrame) -> float:
     if name == "solar":
         model = PoissonRegressor(alpha=0.1)  # a level with no flares has no finite coefficient
     else:
-        x, model = (x - x.mean()) / x.std(), GaussianProcessRegressor(1.0 * RBF() + WhiteKernel(0.3))
+        x = (x - x.mean()) / x.std()
+        model = GaussianProcessRegressor(1.0 * RBF() + WhiteKernel(0.3))
     return np.mean((model.fit(x[: len(train)], train.y).predict(x[len(train) :]) - test.y) ** 2)
 
 
