@@ -86,22 +86,22 @@ DESIGNS = {
 
 def mean_draws(
     model: str, family: str, x: pd.DataFrame, y: np.ndarray, asked: pd.DataFrame, seed: int
-) -> dict[str, np.ndarray]:
+) -> np.ndarray:
     """Draws by asked rows. The GLM's are from its estimates' sampling distribution."""
     if model == "glm":
         laws = {"gaussian": sm.families.Gaussian, "binomial": sm.families.Binomial}
         law = laws.get(family, sm.families.Poisson)()
         fit = sm.GLM(y, sm.add_constant(x), law).fit()
         slopes = np.random.default_rng(seed).multivariate_normal(fit.params, fit.cov_params(), 4000)
-        return {"GLM": law.fitted(slopes @ sm.add_constant(asked).to_numpy().T)}
+        return law.fitted(slopes @ sm.add_constant(asked).to_numpy().T)
     if model == "bart":
         is_binary = family == "binomial"
         draws = bart(x.to_numpy(float), y * 1.0, asked.to_numpy(float), is_binary).y_hat_test.T
-        return {"BART": special.ndtr(draws) if is_binary else draws}
+        return special.ndtr(draws) if is_binary else draws
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         result = getattr(mdplm, model.upper())(y, x, family=family).fit(seed=seed, n_jobs=1)
-    return {model.upper(): result.mean_draws(asked)}
+    return result.mean_draws(asked)
 
 
 def replicate(name: str, models: list[str], seed: int) -> list[dict[str, object]]:
@@ -116,8 +116,8 @@ def replicate(name: str, models: list[str], seed: int) -> list[dict[str, object]
     halves = np.column_stack([x[:n, 0] < 0, x[:n, 0] > 0])
     averages = {"average": np.full((n, 1), 1 / n), "subgroup": halves / halves.sum(axis=0)}
     records = []
-    fits = (mean_draws(model, design.family, table[:n], y, asked, seed) for model in models)
-    for model, draws in (pair for fit in fits for pair in fit.items()):
+    for model in models:
+        draws = mean_draws(model, design.family, table[:n], y, asked, seed)
         treated, untreated, new = np.hsplit(draws, [n, 2 * n])
         pairs = {k: ((treated - untreated) @ w, effect @ w) for k, w in averages.items()}
         for target, (values, truth) in (pairs | {"mean": (new, mean[n:])}).items():
@@ -125,7 +125,7 @@ def replicate(name: str, models: list[str], seed: int) -> list[dict[str, object]
             records.append(
                 {
                     "design": name,
-                    "model": model,
+                    "model": model.upper(),
                     "target": target,
                     "coverage": np.mean((lower <= truth) & (truth <= upper)),
                     "width": np.mean(upper - lower),
@@ -141,11 +141,9 @@ def ihdp_error(table: pd.DataFrame, models: list[str]) -> dict[str, float]:
     asked = pd.concat([x.assign(treat=1), x.assign(treat=0)], ignore_index=True)
     errors = {}
     for model in models:
-        for name, draws in mean_draws(
-            model, "gaussian", x, table["y"].to_numpy(), asked, 1
-        ).items():
-            effects = np.subtract(*np.split(draws.mean(axis=0), 2))
-            errors[name] = np.sqrt(np.mean((effects - (table["mu1"] - table["mu0"])) ** 2))
+        draws = mean_draws(model, "gaussian", x, table["y"].to_numpy(), asked, 1)
+        effects = np.subtract(*np.split(draws.mean(axis=0), 2))
+        errors[model.upper()] = np.sqrt(np.mean((effects - (table["mu1"] - table["mu0"])) ** 2))
     return errors
 
 

@@ -19,6 +19,12 @@ class Inputs:
     def table(self, name: str) -> pd.DataFrame:
         return pd.read_csv(self.folder / "data" / f"{name}.csv")
 
+    def standard_split(self, name: str, split: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """A UCI table's training and test rows."""
+        table = pd.read_csv(self.folder / "data" / "uci" / f"{name}.csv.gz")
+        is_test = (table.pop("test_bits").to_numpy() >> split) & 1 == 1
+        return table[~is_test], table[is_test]
+
     def five_regimes(self, n: int, d: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame, float]:
         scope: dict = {}
         exec((self.folder / "workload.py").read_text(), scope)

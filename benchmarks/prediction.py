@@ -19,12 +19,6 @@ import mdplm
 from peers import LEVELS, PEERS, Forecast, class_forecast, forecast, responses
 from tasks import SET_ASIDE, SIMULATED, Task, all_tasks
 
-FAMILIES = {
-    "continuous": "gaussian",
-    "count": "negative_binomial",
-    "binary": "binomial",
-    "multiclass": "multinomial",
-}
 PARTS = ("Set aside", "Simulated", "Used in development")
 
 
@@ -60,7 +54,7 @@ def score(result: Forecast, task: Task, test: pd.DataFrame) -> dict[str, float]:
 
 
 def fitted(task: Task, train: pd.DataFrame, seed: int, **options: object) -> mdplm.MDPLMResults:
-    options |= {"family": FAMILIES[task.kind], "kinds": task.kinds}
+    options |= task.options
     return mdplm.MDPLM.from_formula(f"`{task.response}` ~ .", train, **options).fit(
         seed=seed, n_jobs=1
     )

@@ -23,7 +23,6 @@ from mdplm.mixture.convergence import effective_size
 from mdplm.sklearn import DPGLMClassifier, DPGLMRegressor
 from tasks import all_tasks
 
-FAMILY_OF = {"count": "negative_binomial", "binary": "binomial", "multiclass": "multinomial"}
 Split = tuple[str, pd.DataFrame, pd.DataFrame, dict]
 
 
@@ -102,16 +101,14 @@ def cpu(work: Callable[[], object], repeats: int = 1) -> tuple[float, object]:
 def uci(inputs: Inputs, names: tuple[str, ...]) -> Iterator[Split]:
     """The first standard split of each."""
     for name in names:
-        table = pd.read_csv(inputs.folder / "data" / "uci" / f"{name}.csv.gz")
-        is_test = table.pop("test_bits") & 1 == 1
-        yield f"uci {name}", table[~is_test], table[is_test], {}
+        yield f"uci {name}", *inputs.standard_split(name, 0), {}
 
 
 def real(inputs: Inputs, names: tuple[str, ...]) -> Iterator[Split]:
     for task in all_tasks(inputs.folder / "data"):
         if task.name in names:
             parts = (part.rename(columns={task.response: "y"}) for part in next(task.splits(1)))
-            yield task.name, *parts, {"family": FAMILY_OF.get(task.kind), "kinds": task.kinds}
+            yield task.name, *parts, task.options
 
 
 def many_levels() -> Split:

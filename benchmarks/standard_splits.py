@@ -24,15 +24,11 @@ def standard(inputs: Inputs) -> pd.DataFrame:
     """means over the splits"""
     rows = {}
     for name, (count, their_rmse, their_nlpd) in TABLES.items():
-        table = pd.read_csv(inputs.folder / "data" / "uci" / f"{name}.csv.gz")
-        bits, scores = table.pop("test_bits").to_numpy(), []
+        scores = []
         for split in range(count):
-            is_test = (bits >> split) & 1 == 1
-            fit, y = (
-                mdplm.MDPLM.from_formula("y ~ .", table[~is_test]).fit(seed=split),
-                table.y[is_test],
-            )
-            forecast = fit.predict_distribution(table[is_test])
+            train, test = inputs.standard_split(name, split)
+            fit, y = mdplm.MDPLM.from_formula("y ~ .", train).fit(seed=split), test.y
+            forecast = fit.predict_distribution(test)
             error = np.sqrt(np.mean((forecast.mean() - y) ** 2))
             scores.append(
                 [error, -forecast.logpdf(y).mean(), y.between(*forecast.interval()).mean()]

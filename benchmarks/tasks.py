@@ -12,6 +12,12 @@ from sklearn import datasets
 from sklearn.model_selection import train_test_split
 
 MOST_ROWS = 2000
+FAMILIES = {
+    "continuous": "gaussian",
+    "count": "negative_binomial",
+    "binary": "binomial",
+    "multiclass": "multinomial",
+}
 # Textbook examples from R packages: the package, the table, its response, and columns to leave out
 SET_ASIDE = {
     "auto": ("ISLR", "Auto", "mpg", "continuous", ["name"]),
@@ -62,6 +68,10 @@ class Task:
     response: str
     kind: str = "continuous"  # or "count", "binary", "multiclass"
     kinds: dict = field(default_factory=dict)
+
+    @property
+    def options(self) -> dict:
+        return {"family": FAMILIES[self.kind], "kinds": self.kinds}
 
     def splits(self, count: int) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         for seed in range(count):

@@ -137,4 +137,5 @@ def test_noise_does_not_pass_for_a_rough_signal():
     x, weights = rng.normal(size=(300, 6)), rng.uniform(0.4, 1.6, 300)
     y = rng.normal(size=(300, 1))
     kernel = fit_kernel(unbounded(x), y, weights, 300, Monitor())
+    assert kernel.nugget > 0.5
     assert smoothed(kernel, x, y, weights)[0](x).var() < 0.05

@@ -47,9 +47,8 @@ def test_heights_and_left_out_fits(problem):
     assert_allclose(heights, np.linalg.solve(matrix, targets), atol=1e-9)
     for row, others in enumerate(~np.eye(len(points), dtype=bool)):
         refitted = np.linalg.solve(matrix[np.ix_(others, others)], targets[others])
-        assert_allclose(
-            left_out[row], matrix[row, others] @ refitted, atol=1e-5
-        )  # single precision
+        # The precisions are computed in single precision.
+        assert_allclose(left_out[row], matrix[row, others] @ refitted, atol=1e-5)
         assert crowded[row] == pytest.approx(crowding(kernel, matrix[row, others]))
 
 
@@ -84,7 +83,7 @@ def test_the_gradient_of_the_evidence(problem):
         lambda c: -np.sum(stats.multivariate_normal(cov=c).logpdf(targets.T)), problem
     )
     gradient, information = core.ridge_evidence(*problem, np.sqrt(n) * np.eye(n))
-    assert_allclose(gradient, exact, atol=1e-3)
+    assert_allclose(gradient, exact, atol=1e-4)
     # With m probes, the error is about 1 / sqrt(m) of the gradient's own standard deviation.
     signs = np.random.default_rng(0).choice([-1.0, 1.0], (n, 2500))
     errors = core.ridge_evidence(*problem, signs)[0] - exact
@@ -97,4 +96,4 @@ def test_the_average_information(problem):
     inverse = np.linalg.inv(covariance(problem, np.zeros(2 * points.shape[1] + 3)))
     changes = derivatives(lambda c: c @ inverse @ targets[:, 0], problem)
     information = core.ridge_evidence(*problem, np.ones((n, 1)))[1]
-    assert_allclose(information, changes @ inverse @ changes.T / 2, atol=1e-3)
+    assert_allclose(information, changes @ inverse @ changes.T / 2, atol=2e-5)

@@ -8,6 +8,7 @@ from scipy import special
 
 from mdplm.data.rows import Rows
 from mdplm.families import Gaussian, Terms
+from mdplm.gp.patches import PATCH_ROWS
 from mdplm.layers.calibration import calibration_splits, least_stretch
 from mdplm.layers.copies import originals, without_leaks
 from mdplm.layers.direction import Direction, Effort
@@ -22,7 +23,7 @@ from mdplm.running import Runner
 
 _SHARES = (1.0, 0.97, 0.9, 0.75, 0.5, 0.25)
 _TREE_SHARES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
-_IN_A_FOLD, _IN_THE_END = Effort(375, 750, 0.2), Effort(750, 1500, 0.08)
+_IN_A_FOLD, _IN_THE_END = Effort(375, 750, 0.2), Effort(750, PATCH_ROWS, 0.08)
 # A layer must lower the score by one standard error, by this much for each row, and by this much
 # in all, which is about what a useless parameter can gain by chance.
 _LEAST_FOR_A_ROW, _LEAST_IN_ALL = 0.002, 2.0

@@ -25,6 +25,11 @@ class FactorDraws:
     def standard_deviations(self) -> np.ndarray:
         return np.sqrt(np.einsum("dkk->dk", self.covariances))
 
+    @property
+    def correlations(self) -> np.ndarray:
+        sds = self.standard_deviations
+        return self.covariances / sds[:, :, None] / sds[:, None, :]
+
 
 def factor_draws(layer: Layer) -> Iterator[FactorDraws]:
     draws, classes = layer.draws, layer.layout.n_mixed_predictors
@@ -46,6 +51,6 @@ def spreads_and_correlations(layer: Layer) -> np.ndarray:
     """Draws by the standard deviations and correlations of all factors."""
     parts = [np.empty((layer.draws.count, 0))]
     for each in factor_draws(layer):
-        sds, (i, j) = each.standard_deviations, np.tril_indices(len(each.to_user), -1)
-        parts += [sds, each.covariances[:, i, j] / (sds[:, i] * sds[:, j])]
+        i, j = np.tril_indices(len(each.to_user), -1)
+        parts += [each.standard_deviations, each.correlations[:, i, j]]
     return np.hstack(parts)

@@ -34,12 +34,12 @@ def variance_draws(fit: Fit) -> dict[tuple[str, str], np.ndarray]:
     deviations: dict[tuple[str, str], np.ndarray] = {}
     correlations = {}
     for group, effects, each in _named_factors(fit):
-        sds = each.standard_deviations
+        sds, cors = each.standard_deviations, each.correlations
         deviations |= {(group, name): sds[:, k] for k, name in enumerate(effects)}
         for k, j in combinations(range(len(effects)), 2):
             if each.covariances[:, k, j].any():
                 term = f"cor({effects[k]}, {effects[j]})"
-                correlations[group, term] = each.covariances[:, k, j] / sds[:, k] / sds[:, j]
+                correlations[group, term] = cors[:, k, j]
     return deviations | correlations
 
 
